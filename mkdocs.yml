@@ -18,6 +18,7 @@ nav:
   - memory.md
   - real-data.md
   - own-rule.md
+  - layer-rules.md
   - pictures.md
   - command.md
   - files.md

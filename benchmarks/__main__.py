@@ -11,7 +11,7 @@ from hebbkit._table import Table
 
 from .contest import Contest
 
-GROUPS = ["layers", "estimators", "filters", "memories", "surface", "processes", "cores", "footprint"]
+GROUPS = ["layers", "estimators", "rows", "filters", "memories", "surface", "processes", "cores", "footprint"]
 ON_REQUEST = ["streaming", "cluster"]  # these take minutes, and 6 GB of disk
 
 

@@ -18,6 +18,7 @@ def jobs(rng, threads):
         ("rls", 512, 1500, 4),
     ]:
         yield identify(rng, rule, taps, samples, target)
+    yield steps(rng)
     yield forecast(rng)
 
 
@@ -55,6 +56,28 @@ def identify(rng, rule, taps, samples, target):
         del peers["padasip"]  # its step is cubic in the taps, and takes ten times as long as the others'
     job = f"{rule.upper()}, {taps} taps, {samples:,} samples"
     return Contest(job, ours, peers, target, lambda w: -np.linalg.norm(w - system), 0.01)
+
+
+def steps(rng, taps=32, samples=20_000):
+    """padasip is handed its rows of taps ready made."""
+    x, system = rng.normal(size=samples), rng.normal(size=taps) / taps**0.5
+    signal, wanted = x.tolist(), (np.convolve(x, system)[:samples] + rng.normal(size=samples) / 100).tolist()
+    rows = list(np.lib.stride_tricks.sliding_window_view(np.r_[np.zeros(taps - 1), x], taps)[:, ::-1].copy())
+
+    def ours():
+        f = hk.Filter(taps, "nlms", rate=0.5)
+        for sample, target in zip(signal, wanted, strict=True):
+            f.step(sample, target)
+        return f.weights
+
+    def with_padasip():
+        f = padasip.filters.FilterNLMS(taps, mu=0.5, w="zeros")
+        for row, target in zip(rows, wanted, strict=True):
+            f.adapt(target, row)
+        return f.w
+
+    job = f"Filter.step, NLMS, {taps} taps, {samples:,} times"
+    return Contest(job, ours, {"padasip": with_padasip}, 2, lambda w: -np.linalg.norm(w - system), 0.01)
 
 
 def forecast(rng):

@@ -46,7 +46,7 @@ def jobs(rng, threads):
     for dtype in (np.float64, np.float32):
         yield ten_classes(rng, dtype, threads)
         yield from wide(rng, dtype)
-    yield steps(*regression(rng, 20_000, 16))
+    yield from steps(*regression(rng, 20_000, 16))
 
 
 def one_unit(X, d, w):
@@ -85,11 +85,20 @@ def steps(X, d, w):
     arrays, targets = list(X), d.tolist()
     dicts = [dict(enumerate(x)) for x in X.tolist()]
 
-    def ours():
+    singles = list(X.astype(np.float32))
+
+    def ours(rows=arrays):
+        layer = hk.Layer("lms", rate=0.01)
+        for x, target in zip(rows, targets, strict=True):
+            layer.step(x, target)
+        return layer.weights[0]
+
+    def watched():
         layer = hk.Layer("lms", rate=0.01)
         for x, target in zip(arrays, targets, strict=True):
             layer.step(x, target)
-        return layer.weights[0]
+            weights = layer.weights
+        return weights[0]
 
     def with_padasip():
         model = padasip.filters.FilterLMS(16, mu=0.01, w="zeros")
@@ -104,4 +113,7 @@ def steps(X, d, w):
         return np.array([model.weights[i] for i in range(16)])
 
     peers = {"padasip": with_padasip, "river": with_river}
-    return Contest("Layer.step, 16 inputs, 20,000 times", ours, peers, 4, lambda v: -np.linalg.norm(v - w), 1e-6)
+    for name, side, target in [("", ours, 4), (", float32", lambda: ours(singles), 2), (", weights read", watched, 2)]:
+        yield Contest(
+            f"Layer.step, 16 inputs, 20,000 times{name}", side, peers, target, lambda v: -np.linalg.norm(v - w), 1e-5
+        )

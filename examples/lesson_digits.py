@@ -5,6 +5,8 @@ import marimo
 app = marimo.App(app_title="Reading digits")
 
 with app.setup:
+    import warnings
+
     import marimo as mo
     import matplotlib.pyplot as plt
     import numpy as np
@@ -86,7 +88,8 @@ def _(start):
     rivals = hk.Layer(
         "winner_take_all", 10, weights=_figures if start.value == "the figures" else None, rate=0.3, normalize=True
     )
-    rivals.train(_figures, epochs=50)
+    with warnings.catch_warnings(action="ignore", category=hk.DeadUnitWarning):  # the picture shows them
+        rivals.train(_figures, epochs=50)
     _wins = rivals.predict(_figures).sum(axis=0).astype(int)
     _figure, _axes = plt.subplots(figsize=(7, 3.6), layout="constrained")
     hk.plot.weight_images(rivals.weights, (9, 4), [f"wins {count}" for count in _wins], ax=_axes)

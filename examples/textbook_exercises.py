@@ -5,6 +5,7 @@ Where a course's own vectors are not to hand, those of Zurada's examples stand i
 
 import itertools
 import math
+import warnings
 
 import numpy as np
 
@@ -96,8 +97,11 @@ heading("Winner-take-all on the digits")
 figures /= np.linalg.norm(figures, axis=1, keepdims=True)
 for name, weights in [("random weights", None), ("the figures", figures)]:
     layer = hk.Layer("winner_take_all", 10, weights=weights, rate=0.3, normalize=True)
-    layer.train(figures, epochs=50)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        layer.train(figures, epochs=50)
     print(f"From {name}, the winners are {layer.predict(figures).argmax(axis=1)}")
+    for warning in caught:
+        print(f"  {warning.message}")
 
 heading("The rules compared")
 for rule in hk.RULES.values():

@@ -15,6 +15,9 @@ ACTIVATIONS = {
     "bipolar_sigmoid": (lambda n: 2 / (1 + np.exp(-n)) - 1, lambda n: 2 * np.exp(-n) / (1 + np.exp(-n)) ** 2),
     "tanh": (np.tanh, lambda n: 1 / np.cosh(n) ** 2),
     "relu": (lambda n: np.maximum(n, 0), lambda n: 1.0 * (n >= 0)),
+    "satlin": (lambda n: np.clip(n, 0, 1), lambda n: 1.0 * (abs(n - 0.5) <= 0.5)),
+    "satlins": (lambda n: np.clip(n, -1, 1), lambda n: 1.0 * (abs(n) <= 1)),
+    "radbas": (lambda n: np.exp(-(n**2)), lambda n: -2 * n * np.exp(-(n**2))),
     "compete": (lambda n: 1.0 * (np.arange(len(n)) == n.argmax()), np.zeros_like),
 }
 
@@ -29,16 +32,17 @@ CHANGES = {
     "instar": lambda W, x, d, net, y, slope: y[:, None] * (x - W),
     "oja": lambda W, x, d, net, y, slope: y[:, None] * (x - y[:, None] * W),
     "sanger": lambda W, x, d, net, y, slope: np.outer(y, x) - np.tril(np.outer(y, y)) @ W,
+    "subspace": lambda W, x, d, net, y, slope: np.outer(y, x) - np.outer(y, y) @ W,
     "nlms": lambda W, x, d, net, y, slope: np.outer(d - y, x) / (x @ x or 1),
 }
 
 
-def learn(rule, activation, W, X, D, rate):
+def learn(rule, activation, W, X, D, rate, batch_size=1):
     function, slope = ACTIVATIONS[activation]
-    W = np.array(W, float)
-    for x, d in zip(X, D, strict=True):
-        net = W @ x
-        W += rate * CHANGES[rule](W, x, d, net, function(net), slope(net))
+    W, samples = np.array(W, float), list(zip(X, D, strict=True))
+    for first in range(0, len(X), batch_size):
+        batch = samples[first : first + batch_size]
+        W += rate * np.mean([CHANGES[rule](W, x, d, W @ x, function(W @ x), slope(W @ x)) for x, d in batch], axis=0)
     return W
 
 

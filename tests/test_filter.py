@@ -113,3 +113,15 @@ def test_signals_in_different_units(rng, gain):
     x, f = rng.normal(size=20_000), hk.Filter(3)
     f.run(x, gain * through(x))
     assert_allclose(f.weights / gain, SYSTEM)
+
+
+@pytest.mark.parametrize(("signals", "taps"), [(1, 1), (1, 8), (2, 3)])
+def test_thousands_of_steps_equal_one_run(rng, signals, taps):
+    x, d = rng.normal(size=(3000, signals)), rng.normal(size=3000)
+    f, outputs = hk.Filter(taps), []
+    for k in range(3000):
+        outputs.append(f.step(x[k] if signals > 1 else x[k, 0], d[k])[0])
+        if k == 2000:
+            with pytest.raises(ValueError, match="x has NaN at row 0"):
+                f.step(x[k] * np.nan if signals > 1 else np.nan, 1.0)
+    assert_array_equal(outputs, hk.Filter(taps).run(x, d)[0])

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import hebbkit as hk
 
+pytestmark = pytest.mark.filterwarnings("ignore::hebbkit.DeadUnitWarning")
 seeds = st.integers(0, 2**32)
 STEEP_X, STEEP_D = np.array([[1000, 2000], [2000, -1000]] * 60), np.array([0, 1250] * 60)
 CASES = [(name, hk.RULES[name].activation) for name in plain.CHANGES if name in hk.RULES]
@@ -22,6 +23,9 @@ CASES += [
     ("delta", "sigmoid"),
     ("delta", "relu"),
     ("delta", "tanh"),
+    ("delta", "satlin"),
+    ("delta", "satlins"),
+    ("delta", "radbas"),
     ("perceptron", "step"),
     ("hebb", "linear"),
 ]

@@ -171,9 +171,9 @@ def test_one_step_bit_error():
 def test_with_the_diagonal_kept_stability_says_nothing(rng):
     kept = hk.Memory("hebb", diagonal=True)
     assert hk.capacity(kept, 500, 1.0)["bit_error"][0] == pytest.approx(math.erfc(math.sqrt(2)) / 2, rel=0.15)
-    strangers = random_patterns(rng, 50, 100)
-    found = kept.store(random_patterns(rng, 2000, 100)).recall(strangers)
-    assert (found.patterns == strangers).all(axis=1).mean() > 0.95
+    unseen_categories = random_patterns(rng, 50, 100)
+    found = kept.store(random_patterns(rng, 2000, 100)).recall(unseen_categories)
+    assert (found.patterns == unseen_categories).all(axis=1).mean() > 0.95
 
 
 def test_storkey_capacity():

@@ -10,6 +10,7 @@ from plain import EXAMPLES
 
 import hebbkit as hk
 
+pytestmark = pytest.mark.filterwarnings("ignore::hebbkit.DeadUnitWarning")
 NAMES = {"sgn": "sign", "hardlim": "step", "logsig": "sigmoid"}
 FONT = EXAMPLES["digits-font"]["setup"]
 

@@ -1,16 +1,19 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 import plain
 import pytest
+import released
 import safetensors.numpy
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
 from hebbkit.files import models
 
+pytestmark = pytest.mark.filterwarnings("ignore::hebbkit.DeadUnitWarning")
 RELEASED = Path(__file__).parent / "data" / "format1"
 X, D = np.random.default_rng(0).normal(size=(2, 20, 3))
 P = plain.random_patterns(np.random.default_rng(1), 3, 70)
@@ -50,7 +53,7 @@ def test_a_layer_carries_on_exactly(path, rule, rate, rows):
 )
 def test_a_memory_carries_on_exactly(path, rng, make):
     memory, cues = make(), plain.flipped(rng, P.repeat(5, axis=0), 0.3)
-    sides = [P, P[:, :9]][: memory._sides]
+    sides = [P, P[:, :9]][: memory.sides]
     hk.save(memory.store(*(side[:2] for side in sides), names=["甲", "=b"]), path)
     first, second = (m.store(*(side[2] for side in sides)).recall(cues) for m in (memory, hk.load(path)))
     for field in ("patterns", "verdict", "name", "confidence", "energy"):
@@ -89,12 +92,12 @@ def test_foreign_and_newer_files(path):
         hk.load(path)
 
 
-@pytest.mark.parametrize("model", [hk.Layer("lms", weights=X), hk.Memory().store(P)])
+@pytest.mark.parametrize("model", [hk.Layer("rls", weights=X), hk.Memory().store(P)])
 def test_shapes_in_a_file_are_checked(path, model):
     arrays = {}
     text = json.dumps(models._flatten(model, "model", arrays))
     arrays = {name: array[..., :1].copy() for name, array in arrays.items()}
-    metadata = {"hebbkit": "1", "model": text, "crc32": models._checksum(text, arrays)}
+    metadata = {"hebbkit": "2", "model": text, "crc32": models._checksum(text, arrays)}
     safetensors.numpy.save_file(arrays, path, metadata)
     with pytest.raises(ValueError, match="an array is"):
         hk.load(path)
@@ -142,3 +145,34 @@ LABELS = ["no", "yes", "yes", "yes"]
 )
 def test_every_other_kind_of_format_1_opens_and_carries_on(name, use, expected):
     assert_allclose(use(hk.load(RELEASED / f"{name}.safetensors")), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", released.CASES)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_model_carries_on_as_its_own_release_did(version, name):
+    folder = RELEASED.with_name(f"learning{version}")
+    expected = json.loads((folder / "results.json").read_text())[name]
+    found = released.CASES[name][1](hk.load(folder / f"{name}.safetensors"))
+    # Format 1's components came out of the span of spare units, and now each unit is one.
+    assert_allclose(found, expected, atol=0.01 if (version, name) == (1, "components") else 1e-9)
+
+
+@pytest.mark.parametrize("file", sorted(RELEASED.parent.glob("*1/*.safetensors")), ids=lambda file: file.stem)
+def test_format_2_names_nothing_private_and_info_shows_each_format(file, path, hebbkit):
+    hk.save(hk.load(file), path)
+    with safetensors.safe_open(path, "numpy") as saved:
+        assert not re.search(r'["."]_\w|tally', saved.metadata()["model"])
+    assert [hebbkit.json("info", model)["format"] for model in (file, path)] == [1, 2]
+
+
+def test_an_options_schedule_is_saved_or_asked_for(path):
+    def fading(k):
+        return 1 / (k + 2)
+
+    for schedule, given in [(hk.LinearRate(0.5, 0, 30), {}), (fading, {"decay": fading})]:
+        layer = hk.Layer("hebb", 3, decay=schedule, batch_size=2, bias=1, learn_bias=False)
+        layer.train(X)
+        hk.save(layer, path)
+        assert_array_equal(hk.load(path, **given).trace(X).weights, layer.trace(X).weights)
+    with pytest.raises(ValueError, match=r"load\(path, decay=fading\)"):
+        hk.load(path)

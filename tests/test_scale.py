@@ -9,6 +9,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import dask
 import dask.array as da
 import joblib
 import numpy as np
@@ -18,6 +19,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from plain import flipped, random_patterns
 
 import hebbkit as hk
+from hebbkit import _partitions
+from hebbkit.cli import checkpoints
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 
@@ -169,3 +172,53 @@ def test_estimators_predict_lazily(client, rng):
     for method in [*methods, hk.WinnerTakeAll().fit(X).predict]:
         assert_allclose(method(da.from_array(X, 33)).compute(), method(X), atol=1e-14)
     assert_array_equal(classifier.predict(da.from_array(X, 33)).compute(), classifier.predict(X))
+
+
+@pytest.mark.parametrize("make", [hk.Classifier, hk.Regressor, hk.WinnerTakeAll, hk.HebbianPCA])
+def test_an_estimator_fits_partition_by_partition_even_if_they_are_sorted(make, monkeypatch):
+    def partition(number):
+        loaded.append(number)
+        return np.random.default_rng(number).normal(size=(5000, 50)) + 2 * (np.arange(50) == number // 10)
+
+    monkeypatch.setattr(_partitions, "_PART_BYTES", 2**21)
+    loaded, y = [], np.arange(3).repeat(50_000)
+    X = da.concatenate([da.from_delayed(dask.delayed(partition)(k), (5000, 50), float) for k in range(30)])
+    with dask.config.set(scheduler="synchronous"):
+        whole = X.compute()
+        here = make(random_state=0).fit(whole, y)
+        make(random_state=0).fit(X[:10_000], y[::15])
+        loaded.clear()
+        tracemalloc.start()
+        there = make(random_state=0).fit(X, da.from_array(y, 7000))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < whole.nbytes / 3
+    assert len(loaded) == (60 if make is hk.WinnerTakeAll else 30)  # its labels_ take a second pass
+    quality = (
+        (lambda model: model.explained_variance_.sum())
+        if make is hk.HebbianPCA
+        else lambda model: model.score(whole, y)
+    )
+    assert quality(there) == pytest.approx(quality(here), rel=0.005)
+
+
+def test_a_stopped_fit_starts_afresh_once_its_rule_is_edited(hebbkit, rng, monkeypatch):
+    def fit(gain):
+        Path("r.py").write_text(f"def mine(u):\n    return {gain} * (u.d - u.y)\n")
+        return hebbkit.json("fit", "t.csv", "--target", 4, "--rule", "r.py:mine", "-o", "model")["score"]
+
+    def stop_once_scored(self, model):
+        save(self, model)
+        if self.score:
+            raise KeyboardInterrupt
+
+    sorted_table(rng, 600)
+    fresh, save = fit(0), checkpoints.Resumable._save
+    with monkeypatch.context() as patched:
+        patched.setattr(checkpoints, "_CHECKPOINT_SECONDS", 0)
+        patched.setattr(checkpoints.Resumable, "_save", stop_once_scored)
+        with pytest.raises((KeyboardInterrupt, SystemExit)):
+            fit(1)
+    assert Path("model.checkpoint").exists()
+    assert fit(0) == fresh
+    assert "Going on" not in hebbkit.err

@@ -1,4 +1,5 @@
 from ._errors import CapacityWarning as CapacityWarning
+from ._errors import DeadUnitWarning as DeadUnitWarning
 from ._errors import DivergenceError as DivergenceError
 from ._errors import RuleError as RuleError
 from .files.models import load as load
@@ -14,10 +15,12 @@ from .rules import RULES as RULES
 from .rules.activations import ACTIVATIONS as ACTIVATIONS
 from .rules.activations import Activation as Activation
 from .rules.base import Rule as Rule
-from .rules.base import Unit as Unit
+from .rules.base import layer_rule as layer_rule
 from .rules.base import rule as rule
 from .rules.schedules import LinearRate as LinearRate
 from .rules.schedules import SearchThenConverge as SearchThenConverge
+from .rules.units import Unit as Unit
+from .rules.units import Units as Units
 from .training.layer import Layer as Layer
 from .training.trace import Trace as Trace
 

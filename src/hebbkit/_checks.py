@@ -20,6 +20,8 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:
+    if type(value) is int and value >= least:  # the general test takes a microsecond
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r}.")
     return int(value)

@@ -21,5 +21,9 @@ class CapacityWarning(UserWarning):
     """A memory was given patterns that its storage rule cannot hold."""
 
 
-for _public in (DivergenceError, RuleError, CapacityWarning):
+class DeadUnitWarning(UserWarning):
+    """Some units of a winner-take-all layer win none of the rows that it has just learned."""
+
+
+for _public in (DivergenceError, RuleError, CapacityWarning, DeadUnitWarning):
     _public.__module__ = "hebbkit"  # as tracebacks should name them

@@ -2,10 +2,14 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any
 
 import numpy as np
+
+from ._checks import finite
+
+_PART_BYTES = 2**24
 
 
 def is_partitioned(array: Any) -> bool:
@@ -48,6 +52,45 @@ def mapped(work: Callable[[Any], Any], array: Any) -> Any:
     array, example = _by_rows(array), work(np.zeros((2, array.shape[1]), array.dtype))[:0]
     shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (array.chunks[0], example.shape[1:])}
     return array.map_blocks(lambda rows: work(rows) if len(rows) else example, meta=example, **shape)
+
+
+class Dealt(Sequence[tuple[Any, ...]]):
+    """A partitioned X in parts, each with its rows of `others`, which are small enough to hold.
+
+    A partition need not be a fair sample, so the rows are dealt into the parts at random, through a temporary file.
+    Each partition is computed once. Without a generator the rows keep their order.
+    """
+
+    def __init__(self, file: IO[bytes], X: Any, others: Sequence[Any], rng: np.random.Generator | None) -> None:
+        spans = row_spans(X)
+        count = spans[-1].stop
+        if X.ndim != 2 or X.dtype.kind not in "biuf" or not count:
+            raise ValueError(f"X must hold numbers, one row a sample, but is {X.dtype} of shape {X.shape}.")
+        self._others: list[Any] = [other if other is None else np.asarray(other) for other in others]
+        if any(other is not None and other.ndim and len(other) != count for other in self._others):
+            raise ValueError(f"X has {count} rows, and y and sample_weight need as many.")
+        self._file, self._row = file, np.dtype((X.dtype, X.shape[1:]))
+        parts = min(count, -(-count * self._row.itemsize // _PART_BYTES))
+        homes = np.arange(count) * parts // count
+        homes = homes if rng is None else rng.permutation(homes)
+        self._order, self._starts = np.argsort(homes, kind="stable"), np.r_[0, np.bincount(homes).cumsum()]
+        filled = self._starts.copy()
+        for span in spans:
+            rows = finite("X", np.asarray(X[span]), span.start)
+            for part in np.unique(homes[span]):
+                dealt = np.ascontiguousarray(rows[homes[span] == part], X.dtype)
+                file.seek(filled[part] * self._row.itemsize)
+                file.write(dealt.data)
+                filled[part] += len(dealt)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, part: Any) -> Any:
+        rows = self._order[self._starts[part] : self._starts[part + 1]]
+        self._file.seek(self._starts[part] * self._row.itemsize)
+        X = np.frombuffer(self._file.read(len(rows) * self._row.itemsize), self._row)
+        return X, *(other[rows] if np.ndim(other) else other for other in self._others)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import contextvars
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -23,6 +24,29 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+class _OneBlasThread:
+    """BLAS's thread count belongs to the process, so the first caller to come lowers it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limiter = _blas().limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limiter.restore_original_limits()
+
+
+_one_blas_thread = _OneBlasThread()
+
+
 def thread_count(n_jobs: int | None) -> int:
     """By default as many as BLAS may use, which threadpoolctl, joblib and OMP_NUM_THREADS all limit."""
     if n_jobs is None:
@@ -36,7 +60,7 @@ def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece], n_jobs:
     if threads <= 1:
         return [work(piece) for piece in pieces]
     context = contextvars.copy_context()
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _one_blas_thread, ThreadPoolExecutor(threads) as pool:
         return list(pool.map(lambda piece: context.copy().run(work, piece), pieces))
 
 
@@ -50,7 +74,7 @@ def in_workers(
     workers = thread_count(n_jobs) if local or n_jobs is not None else -1
     runner = joblib.Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
     results = []
-    with _blas().limit(limits=1), progress(label, len(jobs), show) as advance:
+    with _one_blas_thread, progress(label, len(jobs), show) as advance:
         for result in runner(joblib.delayed(_on_one_core)(work, *job) for job in jobs):
             results.append(result)
             advance(1)
@@ -59,5 +83,5 @@ def in_workers(
 
 def _on_one_core(work: Callable[..., Result], *args: Any) -> Result:
     """BLAS rounds differently with more threads, and a result must not depend on where it ran."""
-    with _blas().limit(limits=1):
+    with _one_blas_thread:
         return work(*args)

@@ -10,8 +10,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-TINY = 10_000  # units times patterns times cues, below which plain Python beats loading Numba
-
 Input = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 MaybeOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._compile import interpreted
 from ..files.art import side_by_side
 from ..memory.hopfield import Memory
 from ..samples import digits
@@ -19,11 +18,10 @@ def demo(*, json: Json = False) -> None:
     cue[[0, 2], [1, 1]] *= -1
     cue[7:] = np.nan
     X, d = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [1, -1, -1, -1]
-    with interpreted():
-        found = Memory().store(digits()).recall(cue)
-        layer = Layer("perceptron", rate=0.5, bias=True)
-        steps = layer.trace(X, d, epochs=3)
-        right = int((layer.predict(X) == d).sum())
+    found = Memory().store(digits()).recall(cue)
+    layer = Layer("perceptron", rate=0.5, bias=True)
+    steps = layer.trace(X, d, epochs=3)
+    right = int((layer.predict(X) == d).sum())
     if json:
         recalled = {"verdict": found.verdict, "index": found.index, "confidence": found.confidence}
         return show_json({"recall": recalled, "trace": steps.records()})

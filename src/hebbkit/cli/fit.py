@@ -79,7 +79,8 @@ def fit(
         from ..estimators.evaluation import held_out_score
 
         model = _estimator(data, settings, clusters, components)
-        fitter = Resumable(checkpoint, f"{data.checksum} {len(data)} {model!r}", settings.get("rule"))
+        code = settings["rule"].fingerprint if rule else ""
+        fitter = Resumable(checkpoint, f"{data.checksum} {len(data)} {model!r} {code}", settings.get("rule"))
         if fitter.score is None:
             fitter.score = list(held_out_score(model, data, fitter)[:3])
         model, (score, baseline, method) = fitter(model, data), fitter.score

@@ -22,7 +22,7 @@ def info(model: Path, /, *, rule: str | None = None, json: Json = False) -> None
         FILE.py:NAME, if the model uses a rule of your own.
     """
     loaded = load_model(model, rule)
-    facts: dict[str, Any] = {"kind": type(loaded).__name__, "format": models.FORMAT, "model": repr(loaded)}
+    facts: dict[str, Any] = {"kind": type(loaded).__name__, "format": models.format_of(model), "model": repr(loaded)}
     facts |= getattr(loaded, "notes", {}).get("report", {})
     if hasattr(loaded, "classes_"):
         facts["classes"] = loaded.classes_.tolist()

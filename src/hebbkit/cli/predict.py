@@ -41,7 +41,7 @@ def predict(
     output
         A file to write in place of printing.
     probabilities
-        Give the chance of each class, under a header that names them.
+        Give the probability of each class, under a header that names them.
     rule
         FILE.py:NAME, if the model was fitted with a rule of your own.
     """
@@ -51,7 +51,7 @@ def predict(
     if probabilities and not hasattr(fitted, "predict_proba"):
         raise ValueError(f"{model} gives no probabilities: only a classifier under the delta rule does.")
     answer = fitted.predict_proba if probabilities else getattr(fitted, "predict", None) or fitted.transform
-    filled = blank = strangers = 0
+    filled = blank = unseen_categories = 0
     with contextlib.ExitStack() as stack:
         sheet = stack.enter_context(open_table(table, reading))
         columns = matching_columns(sheet, features, width, target)
@@ -76,13 +76,13 @@ def predict(
             else:
                 write(csv_text(row if isinstance(row, list) else [row] for row in rows))
             filled, blank = filled + int((batch.gaps > 0).sum() - empty.sum()), blank + int(empty.sum())
-            strangers += batch.strangers
+            unseen_categories += batch.unseen_categories
             advance(len(rows))
         write("]\n" * json)
     for count, what in (
         (filled, f"{counted(filled, 'row')} had missing values, which were filled in."),
         (blank, f"{counted(blank, 'row')} had no inputs at all, and got no prediction."),
-        (strangers, f"{counted(strangers, 'cell')} had a category that the model has not met."),
+        (unseen_categories, f"{counted(unseen_categories, 'cell')} had a category that the model has not met."),
         *((1, note) for note in sheet.notes),
     ):
         if count:
@@ -94,7 +94,7 @@ def _expected(fitted: Any, path: Path) -> tuple[list[Feature], int, int | None]:
     if described := getattr(fitted, "notes", {}).get("table"):
         features = [Feature(**feature) for feature in described["features"]]
         return features, described["columns"], described["target"] and described["target"]["place"]
-    width = getattr(fitted, "n_features_in_", None) or getattr(fitted, "_width", None)
+    width = getattr(fitted, "n_features_in_", None) or getattr(fitted, "inputs", None)
     if not width:
         raise ValueError(f"{path} holds a {type(fitted).__name__}, which is not a model fitted to a table.")
     names = getattr(fitted, "feature_names_in_", range(1, width + 1))

@@ -8,16 +8,15 @@ import numpy as np
 from cyclopts import Parameter
 
 from .._checks import Array
-from .._compile import interpreted
 from ..files import art, models
 from ..files.answers import output_files, write_patterns
 from ..files.output import check_outputs
 from ..files.patterns import Look, files_in, read_patterns
+from ..memory.base import BaseMemory
 from ..memory.bidirectional import BidirectionalMemory
 from ..memory.coding import Coding
-from ..memory.real import RealShelf
-from ..memory.shelf import Shelf
-from .console import TINY, Input, Json, accepted, numbers, show, show_json
+from ..memory.real import RealMemory
+from .console import Input, Json, accepted, numbers, show, show_json
 from .drawing import drawing
 
 _MOST_DRAWN = 12
@@ -68,7 +67,7 @@ def recall(
         Also draw the first cue's recall, in a .png, .svg or .pdf file, or animate it in a .gif.
     """
     memory: Any = models.load(model)
-    if not isinstance(memory, Shelf) or not memory.codings:
+    if not isinstance(memory, BaseMemory) or not memory.codings:
         raise ValueError(f"{model} holds no stored patterns. Make a memory with hebbkit store.")
     if not files:
         raise ValueError("Name the files or folders that hold the cues.")
@@ -88,12 +87,11 @@ def recall(
 
     given = np.concatenate([cue.values for cue in cues])
     coded = given if looks[asked].real else _coded(given, coding)
-    with interpreted(given.size * max(len(memory), 1) < TINY and heat is None):
-        cued = (None, coded) if side == "b" else (coded,)
-        found = recall_from(*cued, **options)
-        if plot:
-            _draw(plot, recall_from, [None if cue is None else cue[0] for cue in cued], options)
-        energy = found.energy if json else None
+    cued = (None, coded) if side == "b" else (coded,)
+    found = recall_from(*cued, **options)
+    if plot:
+        _draw(plot, recall_from, [None if cue is None else cue[0] for cue in cued], options)
+    energy = found.energy if json else None
     answers = found.patterns if looks[answered].real else np.where(found.patterns > 0, 1, -1).astype(np.int8)
     for path, span, cue in outputs:
         write_patterns(path, answers[span], looks[answered], cue)
@@ -130,11 +128,11 @@ def _draw(path: Path, recall_from: Any, cue: list[Any], options: dict[str, Any])
     return None
 
 
-def _looks(memory: Shelf[Any]) -> list[Look]:
+def _looks(memory: BaseMemory[Any]) -> list[Look]:
     """A memory saved from Python has only its coding to go by."""
     if "looks" in memory.notes:
         return [Look(**look) for look in memory.notes["looks"]]
-    return [Look(isinstance(memory, RealShelf), light_ink=True, zero_is_unknown=c.off == -1) for c in memory.codings]
+    return [Look(isinstance(memory, RealMemory), light_ink=True, zero_is_unknown=c.off == -1) for c in memory.codings]
 
 
 def _coded(states: Array, coding: Coding) -> Array:

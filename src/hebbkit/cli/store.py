@@ -9,7 +9,6 @@ import numpy as np
 from cyclopts import Parameter
 
 from .._checks import choice
-from .._compile import interpreted
 from ..files import models
 from ..files.output import check_outputs
 from ..files.patterns import Look, files_in, read_array, read_patterns, whole_patterns
@@ -18,9 +17,9 @@ from ..memory.bidirectional import BidirectionalMemory
 from ..memory.coding import MAX_UNITS
 from ..memory.continuous import ContinuousMemory
 from ..memory.hopfield import Memory
-from ..memory.real import RealShelf
+from ..memory.real import RealMemory
 from ..memory.storage import STORAGE
-from .console import TINY, Input, Json, Output, accepted, counted, show, show_json
+from .console import Input, Json, Output, accepted, counted, show, show_json
 
 _KINDS: dict[str, Any] = dict.fromkeys(STORAGE, Memory)
 _KINDS |= {"continuous": ContinuousMemory, "bidirectional": BidirectionalMemory}
@@ -86,7 +85,7 @@ def store(
     check_outputs([output], [weights, *sources[0], *sources[-1]])
     rule = choice("--rule", (rule or ("bidirectional" if pair else "dense")).lower(), _KINDS)
     kind = _KINDS[rule]
-    if (kind._sides == 2) != bool(pair):
+    if (kind.sides == 2) != bool(pair):
         raise ValueError(f"The rule {rule} {'takes no' if pair else 'needs'} --pair.")
     tuning = {
         "degree": degree,
@@ -101,16 +100,15 @@ def store(
         options["rule"] = rule
     memory = kind(**options)
 
-    looks = [Look(real=isinstance(memory, RealShelf), scaled=bool(size) and not k) for k in range(len(sources))]
+    looks = [Look(real=isinstance(memory, RealMemory), scaled=bool(size) and not k) for k in range(len(sources))]
     shapes = [parse_size(size), None]
     sides = [
         read_patterns(side, look, shape, encoding) for side, look, shape in zip(sources, looks, shapes, strict=False)
     ]
     stored = [whole_patterns(side, look, first) for side, look in zip(sides, looks, strict=True)]
     names = [name for patterns in sides[0] for name in patterns.names][: len(stored[0])]
-    with interpreted(stored[0].size * len(names) < TINY):
-        memory.store(*stored, names=names)
-        stable = int(memory.stable.sum())
+    memory.store(*stored, names=names)
+    stable = int(memory.stable.sum())
     memory.notes["looks"] = list(map(dataclasses.asdict, looks))
     models.save(memory, output)
     shape = memory.codings[0].shape

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 from cyclopts import Parameter
 
 from .._checks import Array
-from .._compile import interpreted
 from ..files.output import check_outputs, text_output, write_text
 from ..files.tables import open_table
 from ..training.layer import Layer
@@ -16,7 +14,6 @@ from .console import Input, Json, MaybeOutput, Signed, numbers, show, show_json,
 from .drawing import drawing
 from .options import Reading, find_rule, parse_options, parse_rate, rule_file
 
-_TINY = 50_000  # weights times steps, below which plain Python beats loading Numba
 _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text"}
 
 
@@ -33,7 +30,8 @@ def trace(
     activation: str | None = None,
     units: int | None = None,
     epochs: int = 1,
-    metric: Literal["dot", "distance"] = "dot",
+    batch_size: int = 1,
+    metric: Literal["dot", "distance"] | None = None,
     normalize: bool = False,
     option: list[str] | None = None,
     seed: int | None = None,
@@ -64,11 +62,13 @@ def trace(
     tau
         Search, then converge: the rate at step k is rate / (1 + k/tau).
     activation
-        linear, sign, step, sigmoid, bipolar_sigmoid, tanh or relu. Each rule has a default.
+        linear, sign, step, sigmoid, bipolar_sigmoid, tanh, relu, satlin, satlins or radbas. Each rule has a default.
     units
         How many units, where neither weights nor targets tell.
     epochs
         Passes over the table.
+    batch_size
+        How many samples make one change, by their mean.
     metric
         How competing units are compared with the input.
     normalize
@@ -92,6 +92,7 @@ def trace(
         bias=None if bias is None else bias[0] if len(bias) == 1 else bias or True,
         activation=activation and activation.lower(),
         rate=parse_rate(rate, tau),
+        batch_size=batch_size,
         metric=metric,
         normalize=normalize,
         seed=seed,
@@ -110,8 +111,7 @@ def trace(
         raise ValueError(
             f"--weights has {layer.weights.shape[1]} to a unit, but the inputs are {len(inputs)}: {names}."
         )
-    with interpreted(X.size * epochs * max(units or 1, len(targets), np.size(layer.weights) // len(inputs)) < _TINY):
-        steps = layer.trace(X, d, epochs)
+    steps = layer.trace(X, d, epochs)
     if plot:
         _draw(plot, steps, layer, X, d)
     if json and not output:

@@ -1,56 +1,50 @@
-"""What every estimator shares: passes over data in parts, checked input, and all-or-nothing fitting."""
+"""What every estimator shares: passes over data in parts, streams, and all-or-nothing fitting."""
 
-import contextlib
 import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
-import scipy.sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._checks import Array, finite, numeric, whole
-from .._partitions import is_partitioned, mapped
+from .._atomic import all_or_nothing, lock_of
+from .._checks import Array, whole
+from .._partitions import Dealt, is_partitioned, mapped
 from .._progress import progress
-from ..rules.base import Rule
-from .scaling import check_sparse
+from .parts import CheckedParts, Part, checked_rows, checked_weights, digest_of, single_row
 
-_KEPT_TYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint16, np.uint8, np.bool_]
-
-
-class Part(NamedTuple):
-    """Rows that fit in memory, or that are mapped to it."""
-
-    X: Any
-    y: Any = None
-    weights: Array | None = None
+# From a number of rows, the share of the first rate at which each of the next so many is learned.
+RateScale: TypeAlias = Callable[[int], Array]
 
 
-class Leg(NamedTuple):
-    """One part's stretch of a fit that runs from 0 to 1."""
+class Progress(NamedTuple):
+    """How far a fit has come. A turn is one pass over one part."""
 
-    start: float
-    length: float
-    advance: Callable[[float], None]
-
-    def left(self, done: int, rows: int, count: int) -> Array:
-        """How much of the fit is left at each of `rows` rows, after `done` of the part's `count`; counts them done."""
-        self.advance(rows / count)
-        return 1 - self.start - self.length / count * np.arange(done, done + rows)
+    seed: int
+    parts: int = 0
+    epochs: int = 0
+    turns: int = 0
+    errors: tuple[float, ...] = ()  # of each turn, until the fit is over
+    digest: str | None = None  # of the data and the rule, in a fit that can be resumed
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Subclasses prepare from one look at each part, learn a part at a time, and then finish.
 
-    They replace their fitted attributes and never change them in place, so that a snapshot is cheap.
+    What they learn is in attributes that end with _. These are replaced, never changed in place, except `model_`.
     """
 
     _sparse: ClassVar[bool] = False
-    _state: dict[str, Any]
+    _rows: Any = None  # while rows come one at a time, the stream that learns them
+    _rows_rate: Any = None
+    model_: Any
+    progress_: Progress
     rule: Any
+    rate: Any
     epochs: int | None
     shuffle: bool
     random_state: Any
@@ -63,26 +57,53 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         Parts are taken in a random order, and each should be a fair sample. `checkpoint` is given the estimator
         after each part; save it there, and to go on after a stop, load it and call again with `resume`.
         """
-        with self._all_or_nothing():
-            if not resume:
-                self._forget()
-            elif self.__sklearn_is_fitted__() or getattr(self, "_parts", None) != len(parts):
-                raise ValueError(f"There is no unfinished fit of {len(parts)} parts to resume.")
-            checked = _Checked(self, parts)
-            if not resume:
-                self._seed, self._parts = self._drawn_seed(), len(parts)
-                self._epochs, self._done, self._errors = self._prepare(checked), 0, list[float]()
-                self._epochs = self._epochs if self.epochs is None else whole("epochs", self.epochs)
-            total = self._epochs * len(parts)
-            with progress(f"Fitting {type(self).__name__}", total - self._done) as advance:
-                while self._done < total:
+        with all_or_nothing(self):
+            checked = self._resume(parts) if resume else self._begin(parts)
+            if checkpoint and not resume:
+                self.progress_ = self.progress_._replace(digest=digest_of(checked, self.rule))
+            with progress(f"Fitting {type(self).__name__}", self._turns_left) as advance:
+                while self._turns_left:
                     self._take_turn(checked, advance)
                     if checkpoint:
                         checkpoint(self)
-            self.loss_curve_ = np.reshape(self._errors, (-1, len(parts))).mean(axis=1).tolist()
-            self.n_iter_, self._errors = len(self.loss_curve_), []
             self._finish(checked)
+            self.loss_curve_ = np.reshape(self.progress_.errors, (-1, len(parts))).mean(axis=1).tolist()
+            self.n_iter_ = len(self.loss_curve_)
+            self.progress_ = self.progress_._replace(errors=())
         return self
+
+    def to_dict(self) -> dict[str, Any]:
+        parameters = self.get_params(deep=False)
+        if isinstance(self.random_state, np.random.RandomState):
+            parameters["random_state"] = self.progress_.seed if hasattr(self, "progress_") else None
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        return {"parameters": parameters, "fitted": self._fitted, "output": output, "notes": getattr(self, "notes", {})}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        estimator = cls(**saved["parameters"])
+        if not all(name.endswith("_") and not name.startswith("_") for name in saved["fitted"]):
+            raise ValueError("it has attributes that no estimator has.")
+        estimator.__dict__.update(saved["fitted"] | ({"notes": saved["notes"]} if saved["notes"] else {}))
+        return estimator.set_output(transform=saved["output"]) if saved["output"] else estimator
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self._at_rest())
+        if hasattr(self, "model_"):
+            twin.model_ = copy.copy(self.model_)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._at_rest()
+        return super().__getstate__()
+
+    def _at_rest(self) -> dict[str, Any]:
+        """The attributes, which no stream will change in place from now on."""
+        with lock_of(self):
+            self.__dict__.pop("_rows", None)
+            self.__dict__.pop("_rows_rate", None)
+        return self.__dict__
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,110 +117,137 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Set up a model, and return the number of passes that it should need."""
         raise NotImplementedError
 
-    def _learn(self, part: Part, rng: np.random.Generator | None, leg: Leg) -> float:
+    def _learn(self, part: Part, rng: np.random.Generator | None, rate_scale: RateScale) -> float:
         """Learn one part, and return its mean error."""
         raise NotImplementedError
+
+    def _annealed(self, fraction_remaining: Array) -> Array:
+        """The rate's scale over a fit. A single layer soon finds its minimum, and gains from a slow end."""
+        return fraction_remaining * fraction_remaining * fraction_remaining
 
     def _finish(self, parts: Sequence[Part]) -> None:
         raise NotImplementedError
 
+    def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
+        """Learn one more part of a stream, or its first if the estimator is not fitted, and return its mean error."""
+        raise NotImplementedError
+
+    def _row_stream(self) -> Any:
+        """One of the streams in rows.py, if one suits this fitted estimator."""
+
+    def _row_target(self, y: Any) -> float | None:
+        """The one value in y as a stream takes it, or None if that is in doubt."""
+        return 0.0
+
+    def _learn_row(self, x: Array, y: Any) -> float | None:
+        if self._rows is None or self._rows_rate is not self.rate:
+            self._rows, self._rows_rate = self._row_stream(), self.rate
+        target = self._row_target(y)
+        return None if self._rows is None or target is None else self._rows.learn(x, target)
+
+    def _answer_row(self, X: Any) -> float | None:
+        """In a stream that comes one row at a time, the answer for one more."""
+        stream = self._rows
+        x = None if stream is None else single_row(self, X)
+        if x is None:
+            return None
+        with lock_of(self):
+            return stream.answer(x) if stream is self._rows else None
+
+    def _fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
+        if not is_partitioned(X):
+            return self.fit_parts([Part(X, y, weights)])
+        with tempfile.TemporaryFile() as file:
+            return self.fit_parts(Dealt(file, X, [y, weights], np.random.default_rng(0) if self.shuffle else None))
+
+    def _partial_fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
+        with lock_of(self):
+            x = single_row(self, X) if weights is None else None
+            error = None if x is None else self._learn_row(x, y)
+            if error is None:
+                with all_or_nothing(self):
+                    first = not self.__sklearn_is_fitted__()
+                    if first:
+                        self.progress_ = Progress(self._drawn_seed())
+                    turn = self.progress_.turns - self.progress_.epochs + (0 if first else self.n_iter_)
+                    error = self._stream(self._checked(Part(X, y, weights), reset=first), self._generator(turn))
+                    if first:
+                        self.n_iter_, self.loss_curve_ = 0, []
+            self.n_iter_ += 1
+            self.loss_curve_.append(error)  # in place: a copy would grow with the stream
+        return self
+
+    def _begin(self, parts: Sequence[Any]) -> Sequence[Part]:
+        for name in self._fitted:
+            delattr(self, name)
+        checked = CheckedParts(parts, self._checked, reset=True)
+        self.progress_ = Progress(self._drawn_seed(), len(parts))
+        epochs = self._prepare(checked)
+        self.progress_ = self.progress_._replace(epochs=epochs if self.epochs is None else whole("epochs", self.epochs))
+        return checked
+
+    def _resume(self, parts: Sequence[Any]) -> Sequence[Part]:
+        if self.__sklearn_is_fitted__() or not hasattr(self, "progress_") or self.progress_.parts != len(parts):
+            raise ValueError(f"There is no unfinished fit of {len(parts)} parts to resume.")
+        checked = CheckedParts(parts, self._checked, reset=False)
+        if self.progress_.digest not in (None, digest_of(checked, self.rule)):
+            raise ValueError(
+                "These parts do not fit this model: it began on other data, or with other code for its rule."
+            )
+        return checked
+
+    @property
+    def _turns_left(self) -> int:
+        return self.progress_.epochs * self.progress_.parts - self.progress_.turns
+
     def _take_turn(self, parts: Sequence[Part], advance: Callable[[float], None] = lambda share: None) -> None:
-        (epoch, turn), total = divmod(self._done, len(parts)), self._epochs * len(parts)
-        if self.shuffle and len(parts) > 1:
-            turn = int(np.random.default_rng([self._seed, epoch, 1]).permutation(len(parts))[turn])
-        error = self._learn(parts[turn], self._generator(self._done), Leg(self._done / total, 1 / total, advance))
-        self._done, self._errors = self._done + 1, [*self._errors, error]
+        now = self.progress_
+        epoch, index = divmod(now.turns, now.parts)
+        if self.shuffle and now.parts > 1:
+            index = int(np.random.default_rng([now.seed, epoch, 1]).permutation(now.parts)[index])
+        part, total, done = parts[index], now.epochs * now.parts, 0
+
+        def rate_scale(count: int) -> Array:
+            nonlocal done
+            rows, done = np.arange(done, done + count), done + count
+            advance(count / part.X.shape[0])
+            return self._annealed(1 - now.turns / total - 1 / total / part.X.shape[0] * rows)
+
+        error = self._learn(part, self._generator(now.turns), rate_scale)
+        self.progress_ = now._replace(turns=now.turns + 1, errors=(*now.errors, error))
+
+    def _by_step(self, scale_at: Callable[[Any], Any]) -> RateScale:
+        """For a stream, whose rate falls with all the rows ever seen."""
+        step = self.model_.steps
+
+        def rate_scale(count: int) -> Array:
+            nonlocal step
+            step += count
+            return scale_at(np.arange(step - count, step))
+
+        return rate_scale
 
     def _generator(self, turn: int) -> np.random.Generator | None:
         """Each turn has its own, so that a resumed fit draws what an unbroken one would."""
-        return np.random.default_rng([self._seed, turn]) if self.shuffle else None
+        return np.random.default_rng([self.progress_.seed, turn]) if self.shuffle else None
 
     def _drawn_seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
             return whole("random_state", self.random_state, 0)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _begin_stream(self, X: Any, y: Any, weights: Any) -> tuple[Part, bool]:
-        """For `partial_fit`: the checked part, and whether it is the first."""
-        first = not self.__sklearn_is_fitted__()
-        if first:
-            self._seed, self._done, self.n_iter_, self.loss_curve_ = self._drawn_seed(), 0, 0, []
-        return self._checked(Part(X, y, weights), reset=first), first
-
-    def _end_stream(self, error: float) -> None:
-        self._done, self.n_iter_ = self._done + 1, self.n_iter_ + 1
-        self.loss_curve_.append(error)  # in place, as the last thing done: a copy would grow with the stream
-
-    @contextlib.contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        before = dict(vars(self))
-        if "_model" in before:
-            self._model: Any = copy.copy(self._model)
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-
-    def _forget(self) -> None:
-        for name in self._fitted():
-            delattr(self, name)
-
+    @property
     def _fitted(self) -> dict[str, Any]:
-        own = ("_model", "_seed", "_parts", "_epochs", "_done", "_errors", "_state")
-        return {name: value for name, value in vars(self).items() if name in own or name.endswith("_")}
+        return {name: value for name, value in self._at_rest().items() if name.endswith("_")}
 
     def _checked(self, part: Part, reset: bool) -> Part:
-        X = self._checked_rows(part.X, reset)
-        return Part(X, part.y, self._checked_weights(part.weights, X.shape[0], reset))
-
-    @staticmethod
-    def _checked_weights(given: Any, rows: int, reset: bool) -> Array | None:
-        if given is None:
-            return None
-        weights = finite("sample_weight", numeric("sample_weight", given)).astype(float)
-        weights = np.full(rows, weights) if not weights.ndim else weights
-        if weights.shape != (rows,):
-            raise ValueError(f"sample_weight needs a number for each of the {rows} rows; got shape {weights.shape}.")
-        if weights.min() < 0 or (reset and not weights.any()):
-            raise ValueError("sample_weight must not be negative, and needs at least one non-zero weight.")
-        return weights
-
-    def _checked_rows(self, X: Any, reset: bool = False) -> Any:
-        X = numeric("X", X) if np.ma.isMaskedArray(X) else X
-        sparse = "csr" if self._sparse else False
-        try:
-            X = validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=_KEPT_TYPES, ensure_all_finite=False)
-        except ValueError as error:
-            if "could not convert" in str(error):
-                numeric("X", X)  # names the cell
-            raise
-        if scipy.sparse.issparse(X):
-            check_sparse(X)
-        return X
+        X = checked_rows(self, part.X, reset, self._sparse)
+        return Part(X, part.y, checked_weights(part.weights, X.shape[0], reset))
 
     def _rows_to_answer(self, X: Any) -> Any:
-        check_is_fitted(self)
-        return self._checked_rows(X)
-
-    def _export(self) -> dict[str, Any]:
-        parameters = self.get_params(deep=False)
-        if isinstance(self.random_state, np.random.RandomState):
-            parameters["random_state"] = getattr(self, "_seed", None)
-        output = getattr(self, "_sklearn_output_config", {}).get("transform")
-        return {
-            "parameters": parameters,
-            "fitted": self._fitted(),
-            "output": output,
-            "notes": getattr(self, "notes", {}),
-        }
-
-    @classmethod
-    def _restore(cls, saved: dict[str, Any]) -> Self:
-        estimator = cls(**saved["parameters"])
-        estimator.__dict__.update(saved["fitted"] | ({"notes": saved["notes"]} if saved["notes"] else {}))
-        return estimator.set_output(transform=saved["output"]) if saved["output"] else estimator
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return checked_rows(self, X, False, self._sparse)
 
 
 class FloatTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):  # type: ignore[misc]
@@ -216,30 +264,10 @@ def by_partition(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], An
 
     @functools.wraps(method)
     def answer(self: Any, X: Any) -> Any:
-        return mapped(functools.partial(answer, copy.copy(self)), X) if is_partitioned(X) else method(self, X)
+        return (
+            mapped(functools.partial(answer, copy.copy(self)), X)
+            if type(X) is not np.ndarray and is_partitioned(X)
+            else method(self, X)
+        )
 
     return answer
-
-
-class _Checked(Sequence[Part]):
-    """Parts, checked as they are loaded. A single part is loaded once."""
-
-    def __init__(self, estimator: Estimator, parts: Sequence[Any]) -> None:
-        if not len(parts):
-            raise ValueError("There are no parts to fit.")
-        self._estimator, self._parts = estimator, parts
-        first = estimator._checked(Part(*parts[0]), reset=not hasattr(estimator, "n_features_in_"))
-        self._only = first if len(parts) == 1 else None
-
-    def __len__(self) -> int:
-        return len(self._parts)
-
-    def __getitem__(self, index: Any) -> Any:
-        if index >= len(self):
-            raise IndexError(index)
-        return self._only or self._estimator._checked(Part(*self._parts[index]), reset=False)
-
-
-def stable_rate(rule: Rule, power: Any, steepest: float) -> Any:
-    """The rate at which one step just corrects its own sample, or infinity if no step can overshoot."""
-    return rule.limit(power, steepest) / 2

@@ -9,10 +9,15 @@ from sklearn.base import ClusterMixin
 from sklearn.cluster import kmeans_plusplus
 
 from .._checks import Array, finite, real, whole
+from .._partitions import is_partitioned
+from ..engine.state import Batch
 from ..training.layer import Layer
 from ..training.start import working_type
-from .base import Estimator, FloatTransformer, Leg, Part, by_partition
-from .scaling import block_rows, scaled_blocks
+from .base import Estimator, FloatTransformer, RateScale, by_partition
+from .blocks import Block, block_rows, scaled_blocks
+from .parts import Part, checked_weights
+from .rows import Competition, LayerStream
+from .tuning import cluster_scale
 
 
 class WinnerTakeAll(FloatTransformer, ClusterMixin, Estimator):  # type: ignore[misc]
@@ -48,41 +53,36 @@ class WinnerTakeAll(FloatTransformer, ClusterMixin, Estimator):  # type: ignore[
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn afresh, from k-means++ starts."""
-        return self.fit_parts([Part(X, None, sample_weight)])
+        self._fit(X, None, sample_weight)
+        if is_partitioned(X):
+            self.labels_ = self.predict(X).compute()
+        return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn one more pass over these rows. The first call needs a row for each cluster."""
-        with self._all_or_nothing():
-            part, first = self._begin_stream(X, None, sample_weight)
-            if first:
-                self._prepare([part])
-            steps = self._model.steps + np.arange(len(part.X))
-            error = self._pass(
-                part, self._generator(self._done), lambda done, rows: self._slowing(steps[done : done + rows])
-            )
-            self.labels_, distances = self._nearest(part.X)
-            self.inertia_ = _total(distances, part.weights)
-            self._end_stream(error)
-        return self
+        return self._partial_fit(X, None, sample_weight)
 
     @property
     def cluster_centers_(self) -> Array:
-        return self._model.weights
+        return self.model_.weights
 
     @by_partition
     def predict(self, X: Any) -> Array:
         """The nearest unit for each row."""
+        if (label := self._answer_row(X)) is not None:
+            return np.array([label], np.int32)
         return self._nearest(self._rows_to_answer(X))[0]
 
     @by_partition
     def transform(self, X: Any) -> Array:
         """The distance from each row to each unit."""
-        return np.sqrt(self._model._respond(self._rows_to_answer(X))[0])
+        rows = self._rows_to_answer(X)
+        return np.sqrt(self.model_.respond(rows)[0])
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the summed squared distance to the nearest units."""
         rows = self._rows_to_answer(X)
-        return -_total(self._nearest(rows)[1], self._checked_weights(sample_weight, len(rows), reset=False))
+        return -_total(self._nearest(rows)[1], checked_weights(sample_weight, len(rows), first=False))
 
     @property
     def _n_features_out(self) -> int:
@@ -94,43 +94,55 @@ class WinnerTakeAll(FloatTransformer, ClusterMixin, Estimator):  # type: ignore[
         usable = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
         if len(usable) < units:
             raise ValueError(f"n_samples={len(usable)} should be >= n_clusters={units}.")
-        rng = np.random.default_rng(self._seed)
+        rng = np.random.default_rng(self.progress_.seed)
         picks = np.sort(rng.choice(usable, min(len(usable), max(2000, 20 * units)), replace=False))
         sample = X[picks].astype(float)
         if not np.isfinite(sample).all():
             finite("X", X)
+        if 0 < np.ptp(sample, axis=0).max() < 1e4 * np.finfo(working_type(X.dtype)).tiny ** 0.5:
+            raise ValueError("X has values whose squares underflow. Rescale them.")
         share = None if weights is None else weights[picks]
         chosen = kmeans_plusplus(
-            sample - sample.mean(axis=0), units, sample_weight=share, random_state=self._seed % 2**32
+            sample - sample.mean(axis=0), units, sample_weight=share, random_state=self.progress_.seed % 2**32
         )[1]
-        self._model = Layer(
-            self.rule, weights=sample[chosen], activation="compete", metric="distance", dtype=working_type(X.dtype)
-        )
-        self._model.rule.require("WinnerTakeAll", supervised=False)
-        self._state = {"mean_weight": 1.0 if weights is None else float(weights.mean())}
+        start = sample[chosen].astype(working_type(X.dtype))
+        self.model_ = Layer(self.rule, weights=start, activation="compete", metric="distance")
+        self.model_.rule.require("WinnerTakeAll", supervised=False)
+        self.reference_weight_ = 1.0 if weights is None else float(weights.mean())
         rows = len(X) * len(parts)
         return math.ceil(max(1000 / rows**0.5, min(3000 * units / rows, 100)))
 
-    def _slowing(self, steps: Array) -> Array:
-        """For a stream: about 1 over a unit's number of wins, which makes it the mean of what it has won."""
-        return 1 / (1 + self.rate * steps / (2 * len(self.cluster_centers_)))
+    def _learn(self, part: Part, rng: np.random.Generator | None, rate_scale: RateScale) -> float:
+        X, _, weights = part
 
-    def _learn(self, part: Part, rng: np.random.Generator | None, leg: Leg) -> float:
-        return self._pass(part, rng, lambda done, rows: leg.left(done, rows, len(part.X)) ** 3)
-
-    def _pass(self, part: Part, rng: np.random.Generator | None, pace: Any) -> float:
-        (X, _, weights), dtype = part, self._model._dtype
-        run, done, error = self._model._run(X.shape[1], len(self.cluster_centers_), dtype), 0, 0.0
-        for block in scaled_blocks(X, np.zeros(X.shape[1]), np.ones(X.shape[1]), dtype, rng, block_rows(X)):
+        def batch_of(block: Block) -> Batch:
             if not np.isfinite(block.power).all():
                 finite("X", X)
-            count, rates = len(block.rows), self.rate * pace(done, len(block.rows))
+            rates = self.rate * rate_scale(len(block.rows))
             if weights is not None:  # as if the sample came that many times
-                rates = 1 - (1 - rates) ** (weights[block.rows] / self._state["mean_weight"])
-            error += count * run.epoch(block.values, np.empty((count, 0)), rates=rates)
-            done += count
-        self._model._keep(run)
-        return error / len(X)
+                rates = 1 - (1 - rates) ** (weights[block.rows] / self.reference_weight_)
+            return Batch(block.values, np.empty((len(rates), 0)), rates)
+
+        shuffled = scaled_blocks(X, np.zeros(X.shape[1]), np.ones(X.shape[1]), self.model_.dtype, rng, block_rows(X))
+        return self.model_.learn(map(batch_of, shuffled))
+
+    def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
+        if not self.__sklearn_is_fitted__():
+            self._prepare([part])
+        error = self._learn(part, rng, self._by_step(lambda steps: cluster_scale(steps, self.rate, self.model_.units)))
+        self.labels_, distances = self._nearest(part.X)
+        self.inertia_ = _total(distances, part.weights)
+        return error
+
+    def _row_stream(self) -> LayerStream | None:
+        settings = Competition(float(self.rate), np.zeros(1, np.int32), np.zeros(1))
+        return LayerStream(self.model_, settings) if self.model_.inputs == self.n_features_in_ else None
+
+    def _learn_row(self, x: Array, y: Any) -> float | None:
+        error = super()._learn_row(x, y)
+        if error is not None:
+            self.labels_, self.inertia_ = self._rows.settings.label.copy(), self._rows.settings.distance.item()
+        return error
 
     def _finish(self, parts: Sequence[Part]) -> None:
         for _ in range(len(self.cluster_centers_)):
@@ -146,7 +158,7 @@ class WinnerTakeAll(FloatTransformer, ClusterMixin, Estimator):  # type: ignore[
             # A dead unit takes the row that is served worst.
             centres = self.cluster_centers_.copy()
             centres[wins.argmin()] = worst[1]
-            self._model.weights = centres
+            self.model_.weights = centres
         if len(parts) > 1:  # these are the last part's alone
             del self.labels_
 

@@ -1,20 +1,23 @@
 """hk.HebbianPCA."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._checks import Array, finite, positive, whole
+from ..engine.state import Batch
 from ..rules import RULES, as_rule
 from ..training.layer import Layer
 from ..training.start import working_type
-from .base import Estimator, FloatTransformer, Leg, Part, by_partition, stable_rate
-from .scaling import Moments, block_rows, dense_blocks, moments_of, scaled_blocks
+from .base import Estimator, FloatTransformer, RateScale, by_partition
+from .blocks import Block, block_rows, dense_blocks, scaled_blocks
+from .moments import UNDERFLOW, Moments, moments_of
+from .parts import Part
 
-_SPARE_UNITS, _MOST_BATCH_STEPS = 5, 30
+_LEAST_COSINE = 0.9  # between a unit and the component that it is taken to have found
 
 
 class HebbianPCA(FloatTransformer, Estimator):
@@ -23,9 +26,8 @@ class HebbianPCA(FloatTransformer, Estimator):
     >>> HebbianPCA(n_components=1, random_state=0).fit([[0, 0], [3, 4], [6, 8]]).components_.round(3)
     array([[0.6, 0.8]])
 
-    A few spare units learn too, and the result is turned so that its outputs are uncorrelated. That parts
-    components of nearly equal variance, which the rule alone is slow to do. `fit` then checks each component,
-    and refines any that is off by Hebbian steps over all rows at once.
+    The rule learns sample by sample. `fit` then checks each unit, and while any is off, lets the rule take
+    steps over all rows at once. Last, units that have found a component are made exactly uncorrelated.
 
     Args:
         n_components: How many to find.
@@ -53,23 +55,11 @@ class HebbianPCA(FloatTransformer, Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn afresh."""
-        return self.fit_parts([Part(X)])
+        return self._fit(X)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn one more pass over these rows."""
-        with self._all_or_nothing():
-            part, first = self._begin_stream(X, None, None)
-            if first:
-                self._prepare([part])
-            else:
-                self._state = self._state | {"moments": tuple(self._moments.merged(moments_of(part.X, None)))}
-            steps = self._model.steps + np.arange(len(part.X))
-            error = self._pass(
-                part.X, self._generator(self._done), lambda done, n: (1 + steps[done : done + n] / 200) ** -0.6
-            )
-            self._follow(part)
-            self._end_stream(error)
-        return self
+        return self._partial_fit(X)
 
     @by_partition
     def transform(self, X: Any) -> Array:
@@ -88,82 +78,115 @@ class HebbianPCA(FloatTransformer, Estimator):
         return len(self.components_)
 
     @property
-    def _moments(self) -> Moments:
-        return Moments(*self._state["moments"])
+    def _power(self) -> float:
+        """The mean x·x of the centred rows."""
+        return float(self.moments_.squares.sum() / self.moments_.weight) or 1.0
+
+    def _note_columns(self, X: Array) -> None:
+        self.moments_: Moments = self.moments_.merged(moments_of(X, None))
+        if self.moments_.squares.max() < UNDERFLOW:
+            self.moments_.checked("X", X)
 
     def _prepare(self, parts: Sequence[Part]) -> int:
-        columns, rule, moments = self.n_features_in_, as_rule(self.rule), Moments.none(self.n_features_in_)
+        columns, rule = self.n_features_in_, as_rule(self.rule).require("HebbianPCA", supervised=False)
         if whole("n_components", self.n_components) > columns:
             raise ValueError(f"n_components={self.n_components} must be at most n_features={columns}.")
-        rule.require("HebbianPCA", supervised=False)
         positive("rate", self.rate)
+        self.moments_ = Moments.none(columns)
         for part in parts:
-            moments = moments.merged(moments_of(part.X, None))
-        self._state = {"moments": tuple(moments)}
-        units = min(columns, self.n_components + _SPARE_UNITS)
-        start = np.linalg.qr(np.random.default_rng(self._seed).normal(size=(columns, units)))[0].T
+            self._note_columns(part.X)
+        start = _orthonormal(np.random.default_rng(self.progress_.seed).normal(size=(columns, self.n_components)))
         options: dict[str, Any] = {"balance": 0.01} if rule is RULES["sanger"] else {}
-        self._model = Layer(rule, weights=start, dtype=working_type(parts[0].X.dtype), **options)
-        return 1 if units == columns else math.ceil(400 / moments.weight**0.5)
+        self.model_ = Layer(rule, weights=start.T.astype(working_type(parts[0].X.dtype)), **options)
+        return math.ceil(400 / self.moments_.weight**0.5)
 
-    def _learn(self, part: Part, rng: np.random.Generator | None, leg: Leg) -> float:
-        return self._pass(part.X, rng, lambda done, rows: leg.left(done, rows, len(part.X)) ** 2)
+    def _annealed(self, fraction_remaining: Array) -> Array:
+        return fraction_remaining**2
 
-    def _pass(self, X: Array, rng: np.random.Generator | None, pace: Any) -> float:
-        model, moments, done, error = self._model, self._moments, 0, 0.0
-        power = float(moments.squares.sum() / moments.weight) or 1.0
-        run = model._run(X.shape[1], len(model.weights), model._dtype)
-        for block in scaled_blocks(X, moments.mean, np.full(X.shape[1], power**-0.5), model._dtype, rng, block_rows(X)):
-            count, rates = len(block.rows), self.rate * pace(done, len(block.rows))
-            if not model.options.get("balance"):
-                rates = np.minimum(rates, stable_rate(model.rule, block.power + 1e-9, 1.0))
-            error += count * power * run.epoch(block.values, np.empty((count, 0)), rates=rates)
-            done += count
-        model._keep(run)
-        return error / len(X)
+    def _blocks(self, X: Array, dtype: Any, rng: np.random.Generator | None, rows: int) -> Iterator[Block]:
+        return scaled_blocks(X, self.moments_.mean, np.full(X.shape[1], self._power**-0.5), dtype, rng, rows)
+
+    def _learn(self, part: Part, rng: np.random.Generator | None, rate_scale: RateScale) -> float:
+        layer = self.model_
+
+        def batch_of(block: Block) -> Batch:
+            rates = self.rate * rate_scale(len(block.rows))
+            if not layer.options.get("balance"):
+                rates = np.minimum(rates, layer.rule.limit(block.power + 1e-9, 1.0) / 2)
+            return Batch(block.values, np.empty((len(rates), 0)), rates)
+
+        return self._power * layer.learn(map(batch_of, self._blocks(part.X, layer.dtype, rng, block_rows(part.X))))
+
+    def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
+        first = not self.__sklearn_is_fitted__()
+        self._prepare([part]) if first else self._note_columns(part.X)
+        error = self._learn(part, rng, self._by_step(lambda steps: (1 + steps / 200) ** -0.6))
+        basis = _orthonormal(self.model_.weights.T)
+        covariance = basis.T @ self._covariance_product([part], basis)
+        if not first:  # blend it with what is remembered, the recent rows counting most
+            carried, kept = basis.T @ self.basis_, (1 - len(part.X) / self.moments_.weight) ** 3
+            covariance += kept * (carried @ self.covariance_ @ carried.T - covariance)
+        self._report(basis, covariance)
+        return error
 
     def _finish(self, parts: Sequence[Part]) -> None:
-        basis = self._basis(self._model.weights.T)
-        for _ in range(_MOST_BATCH_STEPS):
-            pull = self._pull(parts, basis)
-            turn, variances = self._turn(basis, basis.T @ pull)
-            # A principal component is pulled along itself. If one is not, take Hebb's step for all rows at once.
-            aside = np.linalg.norm(pull @ turn - basis @ turn * variances, axis=0)
-            if (aside <= 0.01 * variances + 1e-14 * variances[0]).all():
+        basis = _orthonormal(self.model_.weights.T)
+        for _ in range(int(np.clip(2**31 / (self.moments_.weight * basis.size), 30, 300))):
+            product = self._covariance_product(parts, basis)
+            rotation, variances = self._report(basis, basis.T @ product)
+            residuals = np.linalg.norm(product @ rotation - basis @ rotation * variances, axis=0)
+            if (residuals <= 0.005 * variances + 1e-14 * variances[0]).all():
                 break
-            basis = self._basis(pull)
+            # At a rate of 1 over its variance, a unit's step under Sanger's rule is one of subspace iteration.
+            basis, rates = basis @ rotation, self._power / np.maximum(variances, 1e-14 * self._power)
+            change = self._mean_change(parts, basis)
+            if not change.any():
+                break
+            basis = _orthonormal(basis + change * rates)
+        self.model_.weights = (self.basis_ @ rotation).T
 
-    def _follow(self, part: Part) -> None:
-        """For a stream: blend these rows' covariance with what is remembered, the recent counting most."""
-        basis = self._basis(self._model.weights.T)
-        covariance = basis.T @ self._pull([part], basis)
-        if "basis" in self._state:
-            carried, kept = basis.T @ self._state["basis"], (1 - len(part.X) / self._moments.weight) ** 3
-            covariance += kept * (carried @ self._state["covariance"] @ carried.T - covariance)
-        self._turn(basis, covariance)
+    def _mean_change(self, parts: Sequence[Part], basis: Array) -> Array:
+        """What the rule would add to these units at a rate of 1, averaged over all rows."""
+        total, layer = np.zeros(basis.shape), Layer(self.model_.rule, weights=basis.T, batch_size=2**31, rate=0.1)
+        for part in parts:
+            for block in self._blocks(part.X, float, None, block_rows(part.X)):
+                layer.weights = basis.T
+                layer.learn([Batch(block.values, np.empty((len(block.rows), 0)))])
+                total += len(block.rows) * (layer.weights.T - basis)
+        return total / (0.1 * self.moments_.weight)
 
-    @staticmethod
-    def _basis(columns: Array) -> Array:
-        return np.linalg.qr(columns.astype(float))[0]
-
-    def _pull(self, parts: Sequence[Part], basis: Array) -> Array:
+    def _covariance_product(self, parts: Sequence[Part], basis: Array) -> Array:
         """The mean of x yᵀ."""
         total, rows = np.zeros(basis.shape), 0
         for part in parts:
             for _, block in dense_blocks(part.X):
-                centred = block - self._moments.mean
+                centred = block - self.moments_.mean
                 total, rows = total + centred.T @ (centred @ basis), rows + len(block)
         return total / rows
 
-    def _turn(self, basis: Array, covariance: Array) -> tuple[Array, Array]:
-        """Keep the leading uncorrelated directions in the basis; return them in its terms, with their variances."""
-        moments, self._state = self._moments, self._state | {"basis": basis, "covariance": covariance}
-        values, vectors = np.linalg.eigh(covariance)
-        turn = vectors[:, ::-1][:, : self.n_components]
-        components = (basis @ turn).T
+    def _report(self, basis: Array, covariance: Array) -> tuple[Array, Array]:
+        """Set the components from the units' outputs. Returns them in terms of the basis, with their variances."""
+        self.basis_, self.covariance_, moments = basis, covariance, self.moments_
+        rotation = _rayleigh_ritz(covariance)
+        variances = np.maximum((rotation.T @ covariance @ rotation).diagonal(), 0)
+        order = np.argsort(-variances, kind="stable")[: self.n_components]
+        rotation, variances = rotation[:, order], variances[order]
+        components = (basis @ rotation).T
         signs = np.sign(components[np.arange(len(components)), abs(components).argmax(axis=1)])
-        variances = np.maximum(values[::-1][: self.n_components], 0)
         self.mean_, self.components_ = moments.mean, components * signs[:, None]
         self.explained_variance_ = variances * moments.weight / max(moments.weight - 1, 1)
         self.explained_variance_ratio_ = variances * moments.weight / (moments.squares.sum() or 1)
-        return turn, variances
+        return rotation, variances
+
+
+def _orthonormal(columns: Array) -> Array:
+    return np.linalg.qr(columns.astype(float))[0]
+
+
+def _rayleigh_ritz(covariance: Array) -> Array:
+    """Turn each unit onto an eigenvector that it is already near. Turning the others would do the rule's work."""
+    rotation = np.eye(len(covariance))
+    for vector in np.linalg.eigh(covariance)[1].T:
+        if abs(vector).max() > _LEAST_COSINE:
+            rotation[:, abs(vector).argmax()] = vector
+    return _orthonormal(rotation)

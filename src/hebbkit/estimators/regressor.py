@@ -7,8 +7,13 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .._checks import Array, finite, numeric
-from .base import Part, by_partition
-from .scaling import Moments, is_truly_sparse, moments_of, standardized_online
+from ..engine.stepper import REAL
+from .base import by_partition
+from .blocks import is_truly_sparse
+from .least_squares import LeastSquaresStream
+from .moments import Moments, moments_of, standardized_online
+from .parts import Part, single_label
+from .rows import Running
 from .supervised import Supervised
 
 MOST_FOR_RLS = 2000  # columns
@@ -50,29 +55,23 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):  # type: ignore[m
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn one more pass over these rows."""
-        with self._all_or_nothing():
-            part, first = self._begin_stream(X, y, sample_weight)
-            units = part.y[0].size
-            if first:
-                self._state = {"targets": tuple(Moments.none(units)), "flat": part.y.ndim == 1}
-            elif units != self._state["units"]:
-                raise ValueError(f"y has {units} columns, but had {self._state['units']} before.")
-            self._stream(part, first, units)
-        return self
+        return self._partial_fit(X, y, sample_weight)
 
     @by_partition
     def predict(self, X: Any) -> Array:
+        if (value := self._answer_row(X)) is not None:
+            return np.array([value] if self.flat_targets_ else [[value]])
         nets = self._nets(self._rows_to_answer(X))
-        return nets[:, 0] if self._state["flat"] else nets
+        return nets[:, 0] if self.flat_targets_ else nets
 
     @property
     def coef_(self) -> Array:
         """The weights, in the units of your columns and target. A model with hidden layers has none."""
-        return self._linear()[0][0 if self._state["flat"] else slice(None)]
+        return self._linear()[0][0 if self.flat_targets_ else slice(None)]
 
     @property
     def intercept_(self) -> Any:
-        return self._linear()[1][0 if self._state["flat"] else slice(None)]
+        return self._linear()[1][0 if self.flat_targets_ else slice(None)]
 
     def _checked(self, part: Part, reset: bool) -> Part:
         part = super()._checked(part, reset)
@@ -88,25 +87,44 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):  # type: ignore[m
             return self.rule
         return "lms" if self._hidden or is_truly_sparse(X) or X.shape[1] > MOST_FOR_RLS else "rls"
 
-    def _output_activation(self) -> Any:
-        return "linear"
+    def _note_shape(self, y: Array) -> None:
+        if not hasattr(self, "n_outputs_"):
+            self.n_outputs_, self.flat_targets_ = y[0].size, y.ndim == 1
+            self.target_moments_ = Moments.none(self.n_outputs_)
+        elif y[0].size != self.n_outputs_:
+            raise ValueError(f"y has {y[0].size} columns, but had {self.n_outputs_} before.")
 
-    def _note_targets(self, parts: Sequence[Part]) -> int:
-        state = self._state
+    def _note_targets(self, parts: Sequence[Part]) -> None:
+        moments, self.n_samples_ = None, 0
         for part in parts:
+            self._note_shape(part.y)
             y = part.y.reshape(len(part.y), -1).astype(float, copy=False)
-            known = Moments(*state.get("targets", Moments.none(y.shape[1])))
-            if len(known.mean) != y.shape[1]:
-                raise ValueError(f"y has {y.shape[1]} columns, but had {len(known.mean)} before.")
-            state["targets"] = tuple(known.merged(moments_of(y, part.weights)))
-            state["rows"] = state.get("rows", 0) + len(y)
-            state.setdefault("flat", part.y.ndim == 1)
-        return len(state["targets"][1])
+            moments = (moments or Moments.none(self.n_outputs_)).merged(moments_of(y, part.weights))
+            self.n_samples_, self.target_moments_ = self.n_samples_ + len(y), moments.checked("y", y)
+
+    def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
+        self._note_shape(part.y)
+        return super()._stream(part, rng)
+
+    def _row_stream(self) -> Any:
+        if self.n_outputs_ != 1:
+            return None
+        if self.model_ is None and len(self.least_squares_.mean) == self.n_features_in_ + 1:
+            stream = LeastSquaresStream(self.least_squares_)
+            self.least_squares_ = stream.sums
+            return stream
+        target = Running.of(self.target_moments_, 1)
+        self.target_moments_ = target.moments
+        return self._layer_stream(target, (0.0, 0.0))
+
+    def _row_target(self, y: Any) -> float | None:
+        target = single_label(y)
+        return target if type(target) in REAL else None
 
     def _output_scaling(self) -> tuple[Any, Any]:
-        if self._model is None:  # least squares takes the targets as they are
+        if self.model_ is None:  # least squares takes the targets as they are
             return 1.0, 0.0
-        weight, mean, squares = self._state["targets"]
+        weight, mean, squares = self.target_moments_
         return np.sqrt(squares / (weight or 1)), mean
 
     def _targets(self, y: Array) -> Array:
@@ -114,12 +132,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):  # type: ignore[m
         return (y.reshape(len(y), -1) - offset) / np.where(spread > 0, spread, 1)
 
     def _stream_targets(self, y: Array) -> Array:
-        D, _, moments = standardized_online(
-            y.reshape(len(y), -1).astype(float), Moments(*self._state["targets"]), float
-        )
-        self._state["targets"] = tuple(moments)
+        rows = np.ascontiguousarray(y.reshape(len(y), -1), float)
+        D, moments = standardized_online(rows, self.target_moments_)
+        self.target_moments_ = moments.checked("y", rows)
         return D
 
-    def _is_stuck(self, part: Part) -> float:
+    def _training_error(self, part: Part) -> float:
         left = np.average((self._targets(self._nets(part.X)) - self._targets(part.y)) ** 2, 0, part.weights).mean()
         return float(left) if left > 0.01 else 0.0

@@ -7,8 +7,10 @@ import numpy as np
 import scipy.sparse
 
 from .._checks import Array
-from . import scaling
-from .scaling import Block, Moments
+from ..compiler.kernel import Kernel
+from . import blocks
+from .blocks import Block, check_width, readable
+from .moments import Moments, moments_of, standardized_online
 
 _MOST_MIXED = 100  # columns; with more, the product would cost more than the learning
 
@@ -16,7 +18,7 @@ _MOST_MIXED = 100  # columns; with more, the product would cost more than the le
 class Scaler(NamedTuple):
     """Dense columns are standardised. Sparse ones are divided by their largest value, which keeps their zeros."""
 
-    moments: tuple[float, Array, Array]
+    moments: Moments
     largest: Array | None = None
     mixing: Array | None = None  # applied to standardised rows, to undo their correlation
 
@@ -30,21 +32,24 @@ class Scaler(NamedTuple):
 
     def centre_and_factor(self) -> tuple[Array, Array]:
         if self.largest is None:
-            return Moments(*self.moments).mean, Moments(*self.moments).factor
+            return self.moments.mean, self.moments.factor
         zeros = np.zeros(len(self.largest))
         return zeros, np.divide(1, self.largest, out=zeros.copy(), where=self.largest > 0)
 
     def after(self, X: Any, weights: Array | None) -> "Scaler":
         if self.largest is None:
-            return self._replace(moments=Moments(*self.moments).merged(scaling.moments_of(X, weights)))
-        return self._replace(largest=scaling.largest_of(scipy.sparse.csr_array(X), self.largest))
+            return self._replace(moments=self.moments.merged(moments_of(X, weights)))
+        return self._replace(largest=_largest_of(scipy.sparse.csr_array(X), self.largest))
+
+    def checked(self, X: Any) -> "Scaler":
+        return self._replace(moments=self.moments.checked("X", X))
 
     def blocks(self, X: Any, dtype: Any, rng: np.random.Generator | None, rows: int = 0) -> Iterator[Block]:
         centre, factor = self.centre_and_factor()
         if self.sparse:
-            return scaling.sparse_blocks(scipy.sparse.csr_array(X), factor, dtype, rng)
-        whole_batches = scaling.block_rows(X) // 128 * 128 or 128
-        return map(self._mixed, scaling.scaled_blocks(X, centre, factor, dtype, rng, rows or whole_batches))
+            return blocks.sparse_blocks(scipy.sparse.csr_array(X), factor, dtype, rng)
+        whole_batches = blocks.block_rows(X) // 128 * 128 or 128
+        return map(self._mixed, blocks.scaled_blocks(X, centre, factor, dtype, rng, rows or whole_batches))
 
     def decorrelated(self, X: Any, rows: int) -> "Scaler":
         """Descent is slow along the small difference of two like columns. Stretch it, as far as the rows can tell
@@ -53,7 +58,7 @@ class Scaler(NamedTuple):
         columns = X.shape[1]
         if self.sparse or not 1 < columns <= _MOST_MIXED or rows < 20 * columns:
             return self
-        sample = next(scaling.scaled_blocks(X, *self.centre_and_factor(), float, np.random.default_rng(0), 4096)).values
+        sample = next(blocks.scaled_blocks(X, *self.centre_and_factor(), float, np.random.default_rng(0), 4096)).values
         values, vectors = np.linalg.eigh(sample.T @ sample / len(sample))
         varies = values > 1e-12  # a constant or exactly repeated column has nothing to stretch
         if not (values[varies] < 0.02).any():
@@ -76,17 +81,32 @@ class Scaler(NamedTuple):
 
     def streamed(self, X: Any, dtype: Any, rng: np.random.Generator | None) -> Iterator[tuple[Block, "Scaler"]]:
         """Blocks of new rows, each with the scaler that has seen it."""
-        scaler = self.after(X, None)  # which also names any NaN by its own row
+        scaler = self.after(X, None).checked(X)  # which also names any NaN by its own row
         if self.sparse:
             yield from ((block, scaler) for block in scaler.blocks(X, dtype, rng))
             return
-        moments = Moments(*self.moments)
-        for block in scaling.scaled_blocks(X, np.zeros(X.shape[1]), np.ones(X.shape[1]), float, rng, 1024):
-            values, power, moments = scaling.standardized_online(block.values, moments, dtype)
-            yield self._mixed(Block(block.rows, values, power)), self._replace(moments=moments)
+        moments = self.moments
+        for block in blocks.scaled_blocks(X, np.zeros(X.shape[1]), np.ones(X.shape[1]), float, rng, 1024):
+            values, moments = standardized_online(block.values, moments)
+            scaled = Block(block.rows, values.astype(dtype, copy=False), np.einsum("ij,ij->i", values, values))
+            yield self._mixed(scaled), self._replace(moments=moments)
 
     def usual_power(self, X: Any) -> float:
         """The mean x·x of a scaled row, with its bias."""
         if self.sparse:
             return 1 + float(next(self.blocks(X, float, np.random.default_rng(0))).power.mean())
         return 1 + float(np.count_nonzero(self.centre_and_factor()[1]))
+
+
+@Kernel
+def _largest(values: Array, columns: Array, largest: Array) -> None:
+    for i in range(len(values)):
+        largest[columns[i]] = max(largest[columns[i]], abs(values[i]))
+
+
+def _largest_of(X: Any, so_far: Array) -> Array:
+    """The largest size in each column of a sparse matrix."""
+    check_width(X, so_far)
+    largest = so_far.copy()
+    _largest(readable(X.data), readable(X.indices), largest)
+    return largest

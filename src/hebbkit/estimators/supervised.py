@@ -7,27 +7,32 @@ import numpy as np
 import scipy.sparse
 
 from .._checks import Array, finite, positive
+from ..engine.state import Batch
 from ..rules import RULES, as_rule
 from ..training.layer import Layer
 from ..training.network import Network
 from ..training.start import working_type
-from . import least_squares, scaling, tuning
-from .base import Estimator, Leg, Part
+from . import blocks, tuning
+from .base import Estimator, RateScale
+from .blocks import Block
+from .least_squares import LeastSquares
+from .parts import Part
+from .rows import LayerStream, Running, Supervision
 from .scaler import Scaler
-from .scaling import Block
 
 
 class Supervised(Estimator):
-    """Subclasses turn y into targets for the units. `_model` is a layer, a network, or None for least squares."""
+    """Subclasses turn y into targets for the units. `model_` is a layer, a network, or None for least squares."""
 
     _sparse = True
     hidden: Any
     activation: Any
-    rate: Any
+    n_samples_: int  # in the fit
+    n_outputs_: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn afresh."""
-        return self.fit_parts([Part(X, y, sample_weight)])
+        return self._fit(X, y, sample_weight)
 
     @property
     def coef_(self) -> Array:
@@ -46,10 +51,10 @@ class Supervised(Estimator):
         return self.rule
 
     def _output_activation(self) -> Any:
-        raise NotImplementedError
+        return "linear"
 
-    def _note_targets(self, parts: Sequence[Part]) -> int:
-        """Look at every y, and return the number of output units."""
+    def _note_targets(self, parts: Sequence[Part]) -> None:
+        """Look at every y of a fit, and set `n_samples_` and `n_outputs_`."""
         raise NotImplementedError
 
     def _targets(self, y: Array) -> Array:
@@ -65,141 +70,145 @@ class Supervised(Estimator):
         """What turns the net into the answer: a factor and an offset."""
         return 1.0, 0.0
 
-    def _jitter(self) -> float:
-        """The noise added to a network's standardised inputs at the start of a fit."""
-        return 0.0
-
-    def _is_stuck(self, part: Part) -> float:
+    def _training_error(self, part: Part) -> float:
         """How far a small network is from a fit that another start could not better; 0 if it is there."""
         raise NotImplementedError
 
-    def _set_up(self, X: Any, units: int, rows: int) -> None:
-        rule, hidden = as_rule(self._chosen_rule(X)), self._hidden
-        rule.require(type(self).__name__, supervised=True)
+    def _set_up(self, X: Any, rows: int) -> None:
+        rule, dtype = as_rule(self._chosen_rule(X)).require(type(self).__name__, supervised=True), working_type(X.dtype)
         if self.rate != "auto":
             positive("rate", self.rate)
-        output, sparse = self._output_activation(), False
-        if hidden:
-            self._model = tuning.network_for(
-                hidden, self.activation, output, rule, rows, self._seed, working_type(X.dtype)
-            )
+        output, seed, sparse = self._output_activation(), self.progress_.seed, False
+        if self._hidden:
+            self.model_ = tuning.network_for(self._hidden, self.activation, output, rule, rows, seed)
+            self.model_.start(X.shape[1], self.n_outputs_, dtype)
         elif rule is RULES["rls"]:
-            self._model = None
+            self.model_, self.least_squares_ = None, LeastSquares.blank(X.shape[1], self.n_outputs_)
         else:
-            self._model = Layer(rule, units, bias=True, activation=output, dtype=working_type(X.dtype))
-            sparse = scaling.is_truly_sparse(X) and self._model._engine.design.additive
-        scaler = Scaler.blank(X.shape[1], sparse)
-        self._state = self._state | {"units": units, "scaler": scaler, "sums": None, "usual_weight": 1.0, "power": 1.0}
-
-    @property
-    def _scaler(self) -> Scaler:
-        return Scaler(*self._state["scaler"])
+            self.model_ = Layer(rule, bias=True, activation=output, units=self.n_outputs_)
+            self.model_.start(X.shape[1], self.n_outputs_, dtype)
+            sparse = blocks.is_truly_sparse(X) and self.model_.takes_sparse_rows
+        self.scaler_ = Scaler.blank(X.shape[1], sparse)
+        # Rates are for a row of this weight and this x·x.
+        self.reference_weight_ = self.reference_power_ = 1.0
 
     def _prepare(self, parts: Sequence[Part]) -> int:
-        self._state = {}
-        units, X = self._note_targets(parts), parts[0].X
-        self._set_up(X, units, self._state["rows"])
-        if self._model is None:
+        self._note_targets(parts)
+        X = parts[0].X
+        self._set_up(X, self.n_samples_)
+        if self.model_ is None:
             return 1
-        scaler, weight, squares = self._scaler, 0.0, 0.0
+        weight = squares = 0.0
         for part in parts:
             importance = self._importance(part)
             weight += part.X.shape[0] if importance is None else importance.sum()
             squares += part.X.shape[0] if importance is None else importance @ importance
-            scaler = scaler.after(part.X, part.weights)
-        scaler = scaler.decorrelated(X, self._state["rows"])
-        # Rates are for a row of the weight that counts most. Uneven weights leave fewer rows that matter.
-        self._state |= {
-            "scaler": scaler,
-            "power": scaler.usual_power(X),
-            "usual_weight": squares / weight if weight else 1.0,
-        }
-        rows = max(weight**2 / (squares or 1), self._state["rows"] / 100)
-        return tuning.epochs_for(self._model, rows, self._state["power"], scaler.sparse)
+            self.scaler_ = self.scaler_.after(part.X, part.weights)
+        self.scaler_ = self.scaler_.checked(X).decorrelated(X, self.n_samples_)
+        self.reference_power_ = self.scaler_.usual_power(X)
+        self.reference_weight_ = squares / weight if weight else 1.0
+        # Uneven weights leave fewer rows that matter.
+        rows = max(weight**2 / (squares or 1), self.n_samples_ / 100)
+        return tuning.epochs_for(self.model_, rows, self.reference_power_, self.scaler_.sparse)
 
-    def _learn(self, part: Part, rng: np.random.Generator | None, leg: Leg) -> float:
-        if self._model is None:
-            return self._solve(part)
-        count, done, error = part.X.shape[0], 0, 0.0
-        run, importance = self._run(), self._importance(part)
-        for block in self._scaler.blocks(part.X, self._model._dtype, rng):
-            left = leg.left(done, len(block.rows), count)
-            if rng and isinstance(self._model, Network) and (jitter := self._jitter()):
-                block.values[:] += rng.standard_normal(block.values.shape) * jitter * np.sqrt(left)[:, None]
-            D = self._targets(part.y[block.rows])
-            error += self._feed(run, block, D, tuning.fit_pace(self._model, left), importance)
-            done += len(block.rows)
-        self._model._keep(run)
-        return error / count
+    def _annealed(self, fraction_remaining: Array) -> Array:
+        return fraction_remaining if isinstance(self.model_, Network) else super()._annealed(fraction_remaining)
 
-    def _stream(self, part: Part, first: bool, units: int) -> None:
-        """One pass for `partial_fit`, at a rate that falls with all the rows ever seen."""
-        if first:
-            self._set_up(part.X, units, 4096)
-        if self._model is None:
-            return self._end_stream(self._solve(part))
-        run, importance, error = self._run(), self._importance(part), 0.0
-        for block, scaler in self._scaler.streamed(part.X, self._model._dtype, self._generator(self._done)):
-            power = max(self._state["power"], 1 + float(block.power.mean())) if scaler.sparse else 1.0 + part.X.shape[1]
-            self._state = self._state | {"scaler": scaler, "power": power}
-            pace = tuning.stream_pace(self._model, run.steps + np.arange(len(block.rows)), power, scaler.sparse)
-            error += self._feed(run, block, self._stream_targets(part.y[block.rows]), pace, importance)
-        self._model._keep(run)
-        return self._end_stream(error / part.X.shape[0])
+    def _learn(self, part: Part, rng: np.random.Generator | None, rate_scale: RateScale) -> float:
+        importance = self._importance(part)
+        if self.model_ is None:
+            self.least_squares_ = self.least_squares_.after(part.X, self._targets(part.y), importance)
+            return self.least_squares_.error
+        return self.model_.learn(
+            self._batch(block, self._targets(part.y[block.rows]), rate_scale(len(block.rows)), importance)
+            for block in self.scaler_.blocks(part.X, self.model_.dtype, rng)
+        )
 
-    def _run(self) -> Any:
-        return self._model._run(self.n_features_in_, self._state["units"], self._model._dtype)
+    def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
+        if not self.__sklearn_is_fitted__():
+            self._set_up(part.X, 4096)
+        rate_scale = self.model_ and self._by_step(lambda steps: tuning.stream_scale(steps, self._patience))
+        if self.model_ is None:
+            return self._learn(part, rng, rate_scale)
+        importance = self._importance(part)
 
-    def _feed(self, run: Any, block: Block, D: Array, pace: Array, importance: Array | None) -> float:
-        """Learn a block at `pace` times the base rate, and return its summed error."""
-        share = None if importance is None else importance[block.rows] / self._state["usual_weight"]
-        if isinstance(self._model, Network):
-            rates = tuning.network_rate(self._model, self.rate) * pace
-            return float(run.epoch(block.values, D, rates=rates, importance=share)) * len(D)
-        pace, sparse = pace if share is None else pace * share, self._scaler.sparse
-        rates = tuning.layer_rates(self._model, self.rate, pace, block.power, self._state["power"], sparse)
-        return run.feed_sparse(block.values, D, rates) if sparse else run.epoch(block.values, D, rates=rates) * len(D)
+        def batch_of(block: Block, scaler: Scaler) -> Batch:
+            self.scaler_ = scaler
+            power = max(self.reference_power_, 1 + block.power.mean()) if scaler.sparse else 1 + part.X.shape[1]
+            self.reference_power_ = float(power)
+            return self._batch(block, self._stream_targets(part.y[block.rows]), rate_scale(len(block.rows)), importance)
 
-    def _solve(self, part: Part) -> float:
-        sums = least_squares.gathered(self._state["sums"], part.X, self._targets(part.y), self._importance(part))
-        weights, intercepts, error = least_squares.solved(sums, self.n_features_in_)
-        self._state = self._state | {"sums": sums, "weights": weights, "intercepts": intercepts}
-        return error
+        return self.model_.learn(batch_of(*pair) for pair in self.scaler_.streamed(part.X, self.model_.dtype, rng))
+
+    @property
+    def _patience(self) -> float:
+        """The steps over which a stream's rate first falls."""
+        return 1000.0 if self.scaler_.sparse or isinstance(self.model_, Network) else 2 * self.reference_power_
+
+    def _layer_stream(self, target: Running | None, levels: tuple[float, float]) -> LayerStream | None:
+        layer, columns, mixing = self.model_, self.n_features_in_, self.scaler_.mixing
+        fits = (
+            isinstance(layer, Layer)
+            and layer.inputs == columns
+            and (mixing is None or mixing.shape == (columns, columns))
+        )
+        if not fits or self.scaler_.sparse:
+            return None
+        self.reference_power_, share = 1.0 + columns, tuning.limit_share(layer, sparse=False)
+        running, first = (
+            Running.of(self.scaler_.moments, columns),
+            tuning.first_rate(layer, self.rate, share, 1.0 + columns),
+        )
+        self.scaler_ = self.scaler_._replace(moments=running.moments)
+        return LayerStream(layer, Supervision(running, mixing, target, levels, first, share, self._patience))
+
+    def _batch(self, block: Block, d: Array, scale: Array, importance: Array | None) -> Batch:
+        weight = None if importance is None else importance[block.rows] / self.reference_weight_
+        if isinstance(self.model_, Network):
+            return Batch(block.values, d, tuning.network_rate(self._hidden, self.rate) * scale, weight)
+        layer, share = self.model_, tuning.limit_share(self.model_, self.scaler_.sparse)
+        rates = tuning.first_rate(layer, self.rate, share, self.reference_power_) * scale
+        # No outlier or heavy sample may overshoot.
+        stable = share * layer.rule.limit(block.power + 1, layer.activation.steepest)
+        return Batch(block.values, d, np.minimum(rates if weight is None else rates * weight, stable))
 
     def _finish(self, parts: Sequence[Part]) -> None:
-        if not isinstance(self._model, Network) or len(parts) > 1:
+        if not isinstance(self.model_, Network) or len(parts) > 1:
             return
-        most = tuning.tries_for(parts[0].X.shape[0], sum(matrix.size for matrix in self._model.weights))
-        if most == 1:
-            return
-        tries, seed = [(self._is_stuck(parts[0]), self._model, self.loss_curve_)], self._seed
-        while tries[-1][0] and len(tries) < most:
-            self._seed += 2**32
-            self._model = self._model._afresh(self._seed)
-            self._done, self._errors = 0, []
-            while self._done < self._epochs:
+        most = tuning.tries_for(self.n_samples_, sum(matrix.size for matrix in self.model_.weights))
+        first, best, least = (
+            self.progress_,
+            (self.model_, self.progress_),
+            self._training_error(parts[0]) if most > 1 else 0,
+        )
+        for attempt in range(1, most):
+            if not least:
+                break
+            self.progress_ = first._replace(seed=first.seed + attempt * 2**32, turns=0, errors=())
+            self._prepare(parts)
+            while self._turns_left:
                 self._take_turn(parts)
-            tries.append((self._is_stuck(parts[0]), self._model, self._errors))
-        (_, self._model, self.loss_curve_), self._seed, self._errors = min(tries, key=lambda t: t[0]), seed, []
+            if (error := self._training_error(parts[0])) < least:
+                best, least = (self.model_, self.progress_._replace(seed=first.seed)), error
+        self.model_, self.progress_ = best
 
     def _linear(self) -> tuple[Array, Array]:
-        if not hasattr(self, "_model") or isinstance(self._model, Network):
+        if not hasattr(self, "model_") or isinstance(self.model_, Network):
             raise AttributeError(f"Only a fitted {type(self).__name__} without hidden layers has coef_ and intercept_.")
-        if self._model is None:
-            weights, intercepts = self._state["weights"], self._state["intercepts"]
-        else:
-            weights, intercepts = self._scaler.unscaled(self._model.weights, self._model.bias)
+        if self.model_ is None:
+            return self.least_squares_.weights.copy(), self.least_squares_.intercepts.copy()
+        weights, intercepts = self.scaler_.unscaled(self.model_.weights, self.model_.bias)
         spread, offset = self._output_scaling()
         return weights * np.reshape(spread, (-1, 1)), intercepts * spread + offset
 
     def _nets(self, X: Any) -> Array:
         """(rows, units), for checked rows."""
-        if isinstance(self._model, Network):
-            nets = np.empty((X.shape[0], self._state["units"]))
-            for block in self._scaler.blocks(X, self._model._dtype, None):
+        if isinstance(self.model_, Network):
+            nets = np.empty((X.shape[0], self.n_outputs_))
+            for block in self.scaler_.blocks(X, self.model_.dtype, None):
                 if not np.isfinite(block.power).all():
                     finite("X", X[block.rows], int(block.rows[0]))
-                nets[block.rows] = self._model._respond(block.values)[0]
+                nets[block.rows] = self.model_.respond(block.values)[0]
             spread, offset = self._output_scaling()
             return nets * spread + offset
         weights, intercepts = self._linear()
@@ -207,7 +216,7 @@ class Supervised(Estimator):
             if scipy.sparse.issparse(X) or X.dtype == float:
                 nets = X @ weights.T
             else:  # float32 would lose a small signal on a large mean
-                nets = np.concatenate([block.astype(float) @ weights.T for _, block in scaling.dense_blocks(X)])
+                nets = np.concatenate([block.astype(float) @ weights.T for _, block in blocks.dense_blocks(X)])
             nets += intercepts
         if not np.isfinite(nets).all() and not scipy.sparse.issparse(X):
             finite("X", X)

@@ -28,7 +28,7 @@ class Block(NamedTuple):
 
 
 def parse(text: str, shape: tuple[int, ...] | None) -> list[Block]:
-    """The blocks between blank lines. `shape` settles where pictures drawn on spaces end."""
+    """The blocks between blank lines. `shape` decides where pictures drawn on spaces end."""
     lines = [(n, line.rstrip()) for n, line in enumerate(text.replace("−", "-").split("\n"), 1)]
     lines = [line for line in lines if not line[1].startswith("```")]
     filled = [line for line in lines if line[1]]

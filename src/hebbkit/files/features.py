@@ -129,7 +129,7 @@ def matching_columns(sheet: Sheet, features: Sequence[Feature], width: int, targ
 class Batch:
     X: Array
     gaps: Array  # for each row, how many features were missing
-    strangers: int  # cells with a category that the model has not met
+    unseen_categories: int  # cells with a category that the model has not met
     others: list[Array]
 
 
@@ -152,7 +152,7 @@ def encoded_batches(
             else:
                 codes = feature.codes(values)
                 X[at + codes[codes >= 0], np.flatnonzero(codes >= 0)] = 1
-                missing, batch.strangers = codes == -1, batch.strangers + int((codes == -2).sum())
+                missing, batch.unseen_categories = codes == -1, batch.unseen_categories + int((codes == -2).sum())
             batch.gaps += missing
             at += feature.width
         yield batch

@@ -176,7 +176,7 @@ def _header_row(rows: list[tuple[int, list[str]]], body: _Body) -> int | None:
         if full and (body.is_heading(cells) or not body.has_data(cells) or "number" not in body.kinds):
             above.append(k)
 
-    def likeness(k: int) -> tuple[int, ...]:
+    def header_score(k: int) -> tuple[int, ...]:
         """A title comes earlier, often before a gap, and a row of group names has fewer names."""
         line, cells = rows[k]
         close = k + 1 < len(rows) and rows[k + 1][0] == line + 1
@@ -188,7 +188,7 @@ def _header_row(rows: list[tuple[int, list[str]]], body: _Body) -> int | None:
             -k if _looks_like_units(cells) else k,
         )
 
-    return max(above, key=likeness, default=None)
+    return max(above, key=header_score, default=None)
 
 
 def _looks_like_units(cells: list[str]) -> bool:

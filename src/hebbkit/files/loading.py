@@ -28,7 +28,7 @@ class Column:
 
 class Loaded(NamedTuple):
     rows: int
-    strays: dict[str, int]  # for each column of numbers with anything else in it, the first such row
+    non_numeric: dict[str, int]  # for each column of numbers with anything else in it, the first such row
     had_totals: bool
 
 
@@ -48,9 +48,9 @@ def infer_columns(database: Any, source: Source, options: TableOptions) -> list[
 
 
 def load(database: Any, source: Source, columns: Sequence[Column], options: TableOptions) -> Loaded:
-    strays = _create(database, source, columns, options, careful=())
-    if strays:
-        strays = _create(database, source, columns, options, careful=strays)
+    non_numeric = _create(database, source, columns, options, careful=())
+    if non_numeric:
+        non_numeric = _create(database, source, columns, options, careful=non_numeric)
     rows, too_long, totals, last_total = database.execute(
         "SELECT count(*), min(rowid) FILTER (overflow), count(*) FILTER (total), max(rowid) FILTER (total) FROM cells"
     ).fetchone()
@@ -60,7 +60,7 @@ def load(database: Any, source: Source, columns: Sequence[Column], options: Tabl
     had_totals = totals == 1 and last_total == rows - 1 > 0
     if had_totals:
         database.execute(f"DELETE FROM cells WHERE rowid = {last_total}")
-    return Loaded(rows - had_totals, strays, had_totals)
+    return Loaded(rows - had_totals, non_numeric, had_totals)
 
 
 def _create(

@@ -159,7 +159,7 @@ def _text(file: IO[str], options: TableOptions, copy: Path) -> Source:
         "strict_mode = false, hive_partitioning = false)"
     )
     rest = f"concat({', '.join([*cells[1:], 'extra'])})"
-    # The same rows as is_filler drops. Most rows are settled by their first cell.
+    # The same rows as is_filler drops. Most rows are decided by their first cell.
     filler = (
         rf"CASE WHEN regexp_matches(c0, '^\s*-?[0-9A-Za-z]') THEN false ELSE "
         rf"regexp_full_match(concat(c0, {rest}), '\s*|[\s:]*[-=]{{3,}}[-+=:\s]*') "

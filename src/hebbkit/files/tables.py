@@ -117,10 +117,10 @@ class Sheet:
 
     def check(self, columns: Sequence[Column]) -> None:
         """A word among numbers is an error that names the cell."""
-        strays = self._loaded.strays if self._loaded else {}
+        non_numeric = self._loaded.non_numeric if self._loaded else {}
         for column in columns:
-            if column.key in strays:
-                row = strays[column.key]
+            if column.key in non_numeric:
+                row = non_numeric[column.key]
                 cell = self.cell(column, row)[:40]
                 raise ValueError(
                     f"{self.place(column, row)}: {cell!r} is not a number, as the rest are. "

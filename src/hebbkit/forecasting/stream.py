@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._checks import Array, fits_memory, whole
+from ..engine.monitor import automatic_rate
+from ..engine.state import Batch, Record
 from ..rules import as_rule
-from ..rules.schedules import rates_for
 from ..training.layer import Layer
-from ..training.loop import ANSWER_ONLY
 
 _BLOCK = 2**18
 _MOST = 1e6  # times its size in the warm-up that a driver may count for
@@ -22,13 +22,12 @@ class Forecaster:
         self.lags, self.horizon, self.warmup = whole("lags", lags), whole("horizon", horizon), whole("warmup", warmup)
         as_rule(rule).require("A forecast", supervised=True)
         fits_memory("The lags and the horizon", 64 * (lags + horizon) * columns, "Use fewer.")
-        self._layer = Layer(rule, bias=True, activation="linear", **options)
-        self._run = self._layer._run(lags * columns, 1, np.dtype(float))
+        self._layer = Layer(rule, bias=True, activation="linear", **options).start(lags * columns, 1)
         # The last steps, with one more column for the forecast that was issued at each.
         self._tail = np.full((lags + horizon, columns + 1), np.nan)
         self._waiting: list[Array] = []  # steps of the warm-up, until their sizes are known
         self._centre = self._scale = np.zeros(0)
-        self._last, self._seen, self._learned = -1, 0, 0
+        self._last, self._seen = -1, 0
         self._range, self._scores = np.full((2, lags * columns + 1), np.nan), Scores()
 
     @property
@@ -99,7 +98,7 @@ class Forecaster:
             low, high = self._bounds(np.c_[X, d], learns)
             X[~learns] = np.fmin(np.fmax(X[~learns], low[:, :-1]), high[:, :-1])
             outputs = np.empty_like(d)
-            self._run.epoch(X, d, outputs=outputs, rates=self._rates(X, learns))
+            self._layer.learn([Batch(X, d, self._rates(X), learn=learns)], Record(output=outputs))
             asked = origins[~learns]
             line[asked, -1] = (
                 line[asked, 0] + np.fmin(np.fmax(outputs[~learns, 0], low[:, -1]), high[:, -1]) * self._scale[0]
@@ -118,15 +117,12 @@ class Forecaster:
         low, high = low[2:][~learns], high[2:][~learns]
         return low - 2 * (high - low), high + 2 * (high - low)
 
-    def _rates(self, X: Array, learns: Array) -> Array:
-        rule, rate, rates = self._layer.rule, self._layer.rate, np.full(len(X), ANSWER_ONLY)
-        if rate == "auto":
-            safe = rule.share * rule.limit(np.maximum((X[learns] ** 2).sum(axis=1), X.shape[1]) + 1, 1.0)
-            rates[learns] = np.where(safe < math.inf, safe, 1.0)
-        else:
-            rates[learns] = rates_for(rate, self._learned, int(learns.sum()))
-        self._learned += int(learns.sum())
-        return rates
+    def _rates(self, X: Array) -> Array | None:
+        """The automatic rate is for each row's own power, so that one flood does not slow what follows."""
+        if self._layer.rate != "auto":
+            return None
+        rate = automatic_rate(self._layer.rule.limit, self._layer.rule.share, steepest=1.0)
+        return np.full(len(X), rate(np.maximum((X**2).sum(axis=1), X.shape[1]) + 1))
 
 
 class Scores:

@@ -9,7 +9,7 @@ from .._checks import Array, choice, fits_memory
 from .bits import first_copies
 from .coding import Coding
 from .dynamics import SETTLED
-from .real import Keys, RealShelf, by_blocks, distances, judge, reaches
+from .real import Keys, RealMemory, by_blocks, distances, judge, reaches
 from .result import Recall
 
 
@@ -25,7 +25,7 @@ class Factors(NamedTuple):
         return np.array([(self.duals @ cue) @ self.values for cue in np.nan_to_num(cues)])
 
 
-class LinearAssociator(RealShelf[Factors]):
+class LinearAssociator(RealMemory[Factors]):
     """One-way pairs, b = W a. "pseudoinverse" is exact for independent keys, "correlation" for orthonormal ones.
 
     >>> pairs = LinearAssociator().store([[1, -1, -1], [1, 1, -1]], [[-1], [1]])
@@ -33,7 +33,7 @@ class LinearAssociator(RealShelf[Factors]):
     array([[0., 1., 0.]])
     """
 
-    _sides = 2
+    sides = 2
 
     def __init__(self, rule: str = "pseudoinverse") -> None:
         super().__init__()
@@ -88,7 +88,7 @@ class LinearAssociator(RealShelf[Factors]):
         duals = keys if self._rule == "correlation" else np.linalg.pinv(keys, rtol=max(keys.shape) * 2.0**-52).T
         return Factors(Keys.of(keys, first_copies(rows)), values, duals)
 
-    def _complaint(self, built: Factors) -> str | None:
+    def _capacity_warning(self, built: Factors) -> str | None:
         exact = _exact(built)
         if exact.all():
             return None

@@ -1,5 +1,6 @@
 """Patterns and their couplings, together: runs cues through the recall loop and judges the results."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from .._checks import Array, fits_memory
 from .._threads import in_threads
+from ..compiler.kernel import small_job
 from . import verdict
-from .bits import Bank, pack, words_for
+from .bits import PackedPatterns, pack, words_for
 from .couplings import Couplings
 from .dynamics import CYCLE, SETTLED, Dynamics
 
@@ -26,36 +28,46 @@ class Answers(NamedTuple):
 
 
 class Attractors:
-    def __init__(self, bank: Bank, couplings: Couplings, keep_ties: bool, cue_units: int | None = None) -> None:
-        self._cue_units = cue_units or bank.units
-        self.bank, self.couplings, self.keep_ties = bank, couplings, keep_ties
+    def __init__(
+        self, packed: PackedPatterns, couplings: Couplings, keep_ties: bool, cue_units: int | None = None
+    ) -> None:
+        self._cue_units = cue_units or packed.units
+        self.packed, self.couplings, self.keep_ties = packed, couplings, keep_ties
         self._stable: Array | None = None
 
     def spans(self, count: int) -> Iterator[slice]:
-        rows = min(_BLOCK_WORK // self.couplings.cost, _BLOCK_CELLS // self.bank.units)
-        rows = max(rows, min(self.couplings.least_cues, 2**22 // self.bank.units, 2**24 // max(len(self.bank), 1)), 1)
+        rows = min(_BLOCK_WORK // self.couplings.cost, _BLOCK_CELLS // self.packed.units)
+        rows = max(
+            rows, min(self.couplings.least_cues, 2**22 // self.packed.units, 2**24 // max(len(self.packed), 1)), 1
+        )
         return (slice(first, first + rows) for first in range(0, count, rows))
 
+    def job(self, states: int) -> contextlib.AbstractContextManager[None]:
+        """A textbook's few states need not wait for a compiler."""
+        return small_job(max(1e-5 * states * self.packed.units * max(len(self.packed), 16), 0.05))
+
     def each(self, function: Callable[[Array], Array], states: Array) -> Array:
-        return np.concatenate([function(states[span]) for span in self.spans(len(states))] or [np.zeros(0)])
+        with self.job(len(states)):
+            return np.concatenate([function(states[span]) for span in self.spans(len(states))] or [np.zeros(0)])
 
     @property
     def stable(self) -> Array:
         """Which patterns are fixed points."""
         if self._stable is None:
-            self._stable = self._find_stable()
+            with self.job(len(self.packed)):
+                self._stable = self._find_stable()
         return self._stable
 
     def _find_stable(self) -> Array:
         if self.couplings.captures(np.array([np.inf]))[0]:
-            return np.ones(len(self.bank), bool)
+            return np.ones(len(self.packed), bool)
         look = Dynamics(np.zeros(0, np.uint32), sweeps=0)
 
         def at_rest(span: slice) -> Array:
-            states = self.bank.states(span)
+            states = self.packed.states(span)
             return self._settle(states, self.couplings.sums(states), look)[0] == SETTLED
 
-        return np.concatenate([np.zeros(0, bool), *in_threads(at_rest, self.spans(len(self.bank)), None)])
+        return np.concatenate([np.zeros(0, bool), *in_threads(at_rest, self.spans(len(self.packed)), None)])
 
     def recall(
         self, cues: Callable[[slice], Array], count: int, dynamics: Dynamics, path: bool, n_jobs: int | None
@@ -64,33 +76,34 @@ class Attractors:
         if not count:
             raise ValueError("There are no cues to recall from.")
         if path:
-            size = count * (dynamics.sweeps + 1) * self.bank.units
+            size = count * (dynamics.sweeps + 1) * self.packed.units
             fits_memory(f"The paths of {count:,} cues", size, "Ask for fewer cues or sweeps at a time.")
-        parts = in_threads(lambda span: self._recall(cues(span), dynamics, path), self.spans(count), n_jobs)
+        with self.job(count * (2 if dynamics.cold else dynamics.sweeps)):
+            parts = in_threads(lambda span: self._recall(cues(span), dynamics, path), self.spans(count), n_jobs)
         arrays = [np.concatenate(column) for column in list(zip(*parts, strict=True))[:-1]]
         return Answers._make([*arrays, [steps for part in parts for steps in part.paths]])
 
     def _recall(self, states: Array, dynamics: Dynamics, path: bool) -> Answers:
-        bank, count = self.bank, len(states)
-        if not len(bank):  # a given matrix, with no patterns named for it
+        packed, count = self.packed, len(states)
+        if not len(packed):  # a given matrix, with no patterns named for it
             outcomes, sweeps, paths = self._settle(states, self.couplings.sums(states), dynamics, path=path)
             never = np.zeros(count, bool)
             named = verdict.verdicts(outcomes, never, never, never)
             return Answers(states, named, np.full(count, -1), np.zeros(count), sweeps, paths)
         on, known = pack(states > 0), pack(states != 0)
-        overlaps = bank.packed_overlaps(on, known)
-        evidence = verdict.weigh(bank, on, known, overlaps)
+        overlaps = packed.packed_overlaps(on, known)
+        evidence = verdict.weigh(packed, on, known, overlaps)
         nearest, best = evidence.nearest, overlaps[np.arange(count), evidence.nearest]
         captured = self.couplings.captures(evidence.lead) & (dynamics.cold and not dynamics.clamp and not path)
-        outcomes, sweeps, paths = np.full(count, SETTLED), (best < bank.units).astype(int), list[Array]()
+        outcomes, sweeps, paths = np.full(count, SETTLED), (best < packed.units).astype(int), list[Array]()
         if captured.any():
-            states[captured] = bank.states(nearest[captured])
+            states[captured] = packed.states(nearest[captured])
         if not captured.all():
             rest = ~captured if captured.any() else slice(None)
-            moving, distance = states[rest], bank.units - best[rest].astype(int)
+            moving, distance = states[rest], packed.units - best[rest].astype(int)
             goals = None
             if self._stable is not None:  # found on storing; it is not worth finding for this
-                goals = bank.rows[nearest[rest]], np.where(self._stable[nearest[rest]], distance, -1)
+                goals = packed.rows[nearest[rest]], np.where(self._stable[nearest[rest]], distance, -1)
             sums = self.couplings.sums(moving, overlaps[rest])
             outcomes[rest], sweeps[rest], paths = self._settle(moving, sums, dynamics, goals, path)
             states[rest] = moving
@@ -100,13 +113,13 @@ class Attractors:
         self, states: Array, outcomes: Array, overlaps: Array, evidence: verdict.Evidence
     ) -> tuple[Array, Array, Array]:
         """The verdict, index and confidence of each final state."""
-        bank, count, nearest = self.bank, len(states), evidence.nearest
+        packed, count, nearest = self.packed, len(states), evidence.nearest
         index, negative = nearest.copy(), np.full(count, -1)
-        elsewhere = (pack(states > 0) != bank.rows[nearest]).any(axis=1)
+        elsewhere = (pack(states > 0) != packed.rows[nearest]).any(axis=1)
         if elsewhere.any():
             index[elsewhere], negative[elsewhere] = (
-                bank.find(states[elsewhere]),
-                bank.find(-states[elsewhere]),
+                packed.find(states[elsewhere]),
+                packed.find(-states[elsewhere]),
             )
         index[outcomes == CYCLE] = negative[outcomes == CYCLE] = -1
         behind = overlaps[np.arange(count), nearest] - overlaps[np.arange(count), index]
@@ -133,7 +146,7 @@ class Attractors:
         steps[:, 0] = states[: len(steps)]
         temperatures = dynamics.temperatures * couplings.scale
         manner = dynamics.order, dynamics.sync, temperatures, dynamics.sweeps, dynamics.clamp
-        couplings.loops[0](
+        couplings.loops.settle(
             couplings.form(),
             (states, sums, dynamics.streams(states), rows, distances),
             (*manner, float(couplings.tolerance), self.keep_ties),

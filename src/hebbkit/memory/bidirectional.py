@@ -7,14 +7,14 @@ import numpy as np
 from .._checks import Array, choice, fits_memory
 from . import storage
 from .attractors import Attractors
-from .binary import BinaryShelf, how_many_stable
-from .bits import Bank
+from .binary import BinaryMemory, how_many_stable
+from .bits import PackedPatterns
 from .coding import Coding
 from .dynamics import Dynamics
 from .result import Recall
 
 
-class BidirectionalMemory(BinaryShelf):
+class BidirectionalMemory(BinaryMemory):
     """Pairs of on-off patterns, M = Σ a bᵀ, each side recalled from the other.
 
     >>> pairs = BidirectionalMemory().store([[1, 0, 1, 0, 1, 0], [1, 1, 1, 0, 0, 0]], [[1, 1, 0, 0], [1, 0, 1, 0]])
@@ -24,7 +24,7 @@ class BidirectionalMemory(BinaryShelf):
     At a net of 0 a unit will "keep" its state, as Kosko has it, or with `tie` take "+1".
     """
 
-    _sides = 2
+    sides = 2
 
     def __init__(self, *, tie: str = "keep") -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class BidirectionalMemory(BinaryShelf):
     @property
     def weights(self) -> Array:
         """M, with a row for each unit of a."""
-        states, split = self._built.bank.states(), self._codings[0].units
+        states, split = self._built.packed.states(), self._codings[0].units
         fits_memory("The weight matrix", 8 * split * self._codings[1].units, "Recall works without it.")
         return states[:, :split].T.astype(float) @ states[:, split:]
 
@@ -73,12 +73,12 @@ class BidirectionalMemory(BinaryShelf):
         return {"tie": self._tie}
 
     def _build(self, codings: tuple[Coding, ...], rows: Array) -> Attractors:
-        bank = Bank(rows, codings[0].units + codings[1].units)
+        packed = PackedPatterns(rows, codings[0].units + codings[1].units)
         return Attractors(
-            bank, storage.bidirectional(bank, codings[0].units), self._tie == "keep", min(c.units for c in codings)
+            packed, storage.bidirectional(packed, codings[0].units), self._tie == "keep", min(c.units for c in codings)
         )
 
-    def _complaint(self, built: Attractors) -> str | None:
+    def _capacity_warning(self, built: Attractors) -> str | None:
         if built.stable.all():
             return None
         return (

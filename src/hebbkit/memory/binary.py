@@ -6,13 +6,13 @@ import numpy as np
 
 from .._checks import Array
 from .attractors import Answers, Attractors
+from .base import BaseMemory
 from .bits import pack, unpack, words_for
 from .coding import Coding, blocks
 from .result import Path, Recall
-from .shelf import Shelf
 
 
-class BinaryShelf(Shelf[Attractors]):
+class BinaryMemory(BaseMemory[Attractors]):
     """A row is the packed bits of a pattern or, for pairs, of both sides end to end."""
 
     @property
@@ -44,10 +44,10 @@ class BinaryShelf(Shelf[Attractors]):
         return list(map(Coding.decode, self._codings, sides))
 
     def _result(self, answers: Answers, patterns: Array, completed: Array | None = None) -> Recall:
-        built, shape = self._built, self._codings[0].shape if self._sides == 1 else (self._units,)
+        built, shape = self._built, self._codings[0].shape if self.sides == 1 else (self._units,)
         energy = functools.partial(built.each, built.couplings.energy)
         paths = [
-            Path(steps.reshape(-1, *shape), energy(steps), built.each(built.bank.overlaps, steps) / self._units)
+            Path(steps.reshape(-1, *shape), energy(steps), built.each(built.packed.overlaps, steps) / self._units)
             for steps in answers.paths
         ]
         found = (

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from .._checks import Array
-from .._compile import Kernel
+from ..compiler.kernel import Kernel
 
 _U = np.uint64
 _PAIRS, _NIBBLES, _BYTES, _ONES = (_U(2**64 // n) for n in (3, 5, 17, 255))
@@ -85,8 +85,8 @@ def _overlaps(rows: Array, on: Array, known: Array, tile: Array, counts: Array, 
                 line[m] = total - 2 * counts[m]
 
 
-class Bank:
-    """The stored patterns, in order, duplicates included. A bank never changes."""
+class PackedPatterns:
+    """The stored patterns, in order, duplicates included. They never change."""
 
     def __init__(self, rows: Array, units: int) -> None:
         self.rows, self.units = rows, units

@@ -9,7 +9,7 @@ from .._checks import Array, choice, positive, whole
 from .bits import first_copies
 from .coding import Coding
 from .dynamics import SETTLED, UNSETTLED
-from .real import Keys, RealShelf, by_blocks, distances, judge, reaches
+from .real import Keys, RealMemory, by_blocks, distances, judge, reaches
 from .result import Path, Recall
 
 
@@ -53,7 +53,7 @@ class Landscape(NamedTuple):
         return by_blocks(lambda block: [self.energy(block)], states, self.rows, None)[0]
 
 
-class ContinuousMemory(RealShelf[Landscape]):
+class ContinuousMemory(RealMemory[Landscape]):
     """An associative memory of real-valued patterns, such as grey pictures: s ← Xᵀ softmax(β·score).
 
     >>> memory = ContinuousMemory().store([[1, 0, 0], [0, 1, 0], [3, 3, 3]])
@@ -116,7 +116,7 @@ class ContinuousMemory(RealShelf[Landscape]):
     def _build(self, codings: tuple[Coding, ...], rows: Array) -> Landscape:
         return Landscape(Keys.of(rows, first_copies(rows)), self._beta, self._similarity == "distance")
 
-    def _complaint(self, built: Landscape) -> str | None:
+    def _capacity_warning(self, built: Landscape) -> str | None:
         stable = _stable(built)
         message = f"With these settings {stable.sum()} of the {len(stable)} patterns come back. The defaults hold all."
         return None if stable.all() else message

@@ -3,20 +3,24 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._checks import Array, fits_memory
-from .._compile import Kernel
-from .bits import Bank
+from ..compiler.kernel import Kernel
+from ..compiler.marks import reordered
+from .bits import PackedPatterns
 from .dynamics import net_reader, settler
 
 
-def kernels(
-    prepare: Callable[..., None], net: Callable[..., float], move: Callable[..., None]
-) -> tuple[Kernel, Kernel]:
-    return Kernel(settler(prepare, net, move)), Kernel(net_reader(prepare, net))
+class Loops(NamedTuple):
+    settle: Kernel
+    read_nets: Kernel
+
+
+def kernels(prepare: Callable[..., None], net: Callable[..., float], move: Callable[..., None]) -> Loops:
+    return Loops(Kernel(settler(prepare, net, move)), Kernel(net_reader(prepare, net)))
 
 
 def nothing_to_prepare(form: Any, sums: Array, s: Array, temperature: float) -> None:
@@ -26,7 +30,7 @@ def nothing_to_prepare(form: Any, sums: Array, s: Array, temperature: float) -> 
 class Couplings:
     """What the recall loop needs of a storage rule's result."""
 
-    loops: ClassVar[tuple[Kernel, Kernel]]  # to settle states, and to read their nets
+    loops: Loops
     tolerance = 0.0  # a net this small is a tie
     scale = 1.0  # the net at a stored pattern, roughly, which is the unit of temperature
     least_cues = 1  # in a block, where something large is read once for them all
@@ -49,26 +53,41 @@ class Couplings:
 
     def nets(self, states: Array) -> Array:
         out = np.empty(states.shape)
-        self.loops[1](self.form(), states, self.sums(states), out)
+        self.loops.read_nets(self.form(), states, self.sums(states), out)
         return out
 
     def energy(self, states: Array) -> Array:
         return -0.5 * (self.nets(states) * states).sum(axis=1)
 
 
-def _factored_net(form: Any, sums: Array, s: Array, i: int) -> float:
+class _Factors(NamedTuple):
+    left: Array
+    columns: Array  # of the right factor, one for each unit
+    removed: Array
+
+
+class _Weights(NamedTuple):
+    columns: Array
+    thresholds: Array
+
+
+def _factored_net(form: _Factors, sums: Array, s: Array, i: int) -> float:
     # Numba widens every integer; narrowed again, the sum runs on the processor's 16-bit products.
-    left, narrow = form[0][i], form[2].dtype.type
+    left, narrow = form.left[i], form.removed.dtype.type
     total = narrow(0)
     for r in range(len(sums)):
         total = narrow(total + narrow(left[r]) * narrow(sums[r]))
-    return float(total - form[2][i] * s[i])
+    return float(total - form.removed[i] * s[i])
 
 
 def _add_row(form: Any, sums: Array, i: int, change: int) -> None:
-    row, amount = form[1][i], sums.dtype.type(change)
+    row, amount = form.columns[i], sums.dtype.type(change)
     for r in range(len(sums)):
         sums[r] += amount * sums.dtype.type(row[r])
+
+
+_WHOLE_FACTORS = kernels(nothing_to_prepare, _factored_net, _add_row)
+_REAL_FACTORS = kernels(nothing_to_prepare, reordered(_factored_net), _add_row)
 
 
 @dataclasses.dataclass(eq=False)
@@ -80,20 +99,23 @@ class Factored(Couplings):
     removed: Array
     tolerance: float = 0.0
     scale: float = 1.0
-    bank: Bank | None = None  # set if the columns of `right` are its patterns, so the sums are overlaps
-    loops = kernels(nothing_to_prepare, _factored_net, _add_row)
+    packed: PackedPatterns | None = None  # set if the columns of `right` are its patterns, so the sums are overlaps
 
     def __post_init__(self) -> None:
         self.cost = self.left.size
 
+    @property
+    def loops(self) -> Loops:  # type: ignore[override]
+        return _WHOLE_FACTORS if self.removed.dtype.kind == "i" else _REAL_FACTORS
+
     def form(self) -> tuple[Any, ...]:
-        return self.left, self.right, self.removed
+        return _Factors(self.left, self.right, self.removed)
 
     def sums(self, states: Array, overlaps: Array | None = None) -> Array:
-        if self.bank is None:
+        if self.packed is None:
             return states.astype(self.removed.dtype) @ self.right
         sums = np.zeros((len(states), self.right.shape[1]), np.int16 if self.removed.dtype == np.int32 else float)
-        sums[:, : len(self.bank)] = self.bank.overlaps(states) if overlaps is None else overlaps
+        sums[:, : len(self.packed)] = self.packed.overlaps(states) if overlaps is None else overlaps
         return sums
 
     def matrix(self) -> Array:
@@ -105,7 +127,7 @@ class Factored(Couplings):
 
 
 def _matrix_net(form: Any, sums: Array, s: Array, i: int) -> float:
-    return float(sums[i]) - form[0][i]
+    return float(sums[i]) - form.thresholds[i]
 
 
 @dataclasses.dataclass(eq=False)
@@ -123,7 +145,7 @@ class Matrix(Couplings):
         self.cost = self.columns.size // 4
 
     def form(self) -> tuple[Any, ...]:
-        return self.thresholds, self.columns
+        return _Weights(self.columns, self.thresholds)
 
     def sums(self, states: Array, overlaps: Array | None = None) -> Array:
         return states.astype(self.columns.dtype) @ self.columns

@@ -58,17 +58,17 @@ class Dynamics:
 
 
 def noise(temperature: float, stream: np.uint64, draw: int) -> float:
-    """Logistic noise, with which a unit turns on at the chance 1/(1 + e^(−2·net/T)). The bits are SplitMix64's."""
+    """Logistic noise, with which a unit turns on at the probability 1/(1 + e^(−2·net/T)). The bits are SplitMix64's."""
     if not temperature:
         return 0.0
     z = stream + _U(draw) * _U(0x9E3779B97F4A7C15)
     z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
-    chance = (float((z ^ (z >> _U(31))) >> _U(12)) + 0.5) / 2.0**52
-    return temperature / 2 * math.log(chance / (1 - chance))
+    uniform = (float((z ^ (z >> _U(31))) >> _U(12)) + 0.5) / 2.0**52
+    return temperature / 2 * math.log(uniform / (1 - uniform))
 
 
-def wish(net: float, now: int, tolerance: float, keep: bool) -> int:
+def next_state(net: float, now: int, tolerance: float, keep: bool) -> int:
     """The state that a unit takes. An unknown unit has none to keep, so at a tie it too takes +1."""
     if abs(net) <= tolerance:
         return now if keep and now else 1
@@ -92,7 +92,7 @@ def settler(prepare: Callable[..., None], net: Callable[..., float], move: Calla
 
     def at_rest(form: Any, sums: Array, s: Array, held: Array, tolerance: float, keep: bool) -> bool:
         for i in range(len(s)):
-            if not held[i] and wish(net(form, sums, s, i), s[i], tolerance, keep) != s[i]:
+            if not held[i] and next_state(net(form, sums, s, i), s[i], tolerance, keep) != s[i]:
                 return False
         return True
 
@@ -100,13 +100,13 @@ def settler(prepare: Callable[..., None], net: Callable[..., float], move: Calla
         states, all_sums, streams, goals, distances = cues
         order, sync, temperatures, sweeps, clamp, tolerance, keep = dynamics
         outcomes, counts, path = results
-        held, landmark, wishes = scratch[0], scratch[1], scratch[2]
+        held, cycle_checkpoint, next_states = scratch[0], scratch[1], scratch[2]
         for c in range(len(states)):
             # The goal is a pattern known to be stable, so that reaching it needs no sweep to confirm.
             s, sums, goal, distance = states[c], all_sums[c], goals[c], distances[c]
             for i in range(len(s)):
                 held[i] = clamp and s[i] != 0
-            copy(s, landmark)
+            copy(s, cycle_checkpoint)
             outcome, done = UNSETTLED, 0
             while outcome == UNSETTLED:
                 temperature = temperatures[min(done, len(temperatures) - 1)]
@@ -119,16 +119,16 @@ def settler(prepare: Callable[..., None], net: Callable[..., float], move: Calla
                 for turn in range(len(order) if sync else 0):
                     i = order[turn]
                     h = net(form, sums, s, i) + noise(temperature, streams[c], done * len(order) + turn)
-                    wishes[i] = wish(h, s[i], tolerance, keep)
+                    next_states[i] = next_state(h, s[i], tolerance, keep)
                 for turn in range(len(order)):
                     i = order[turn]
                     if sync:
-                        wanted = wishes[i]
+                        wanted = next_states[i]
                     else:
                         h = net(form, sums, s, i) + noise(temperature, streams[c], done * len(order) + turn)
                         if h * s[i] > tolerance:
                             continue
-                        wanted = wish(h, s[i], tolerance, keep)
+                        wanted = next_state(h, s[i], tolerance, keep)
                     if wanted != s[i] and not held[i]:
                         distance -= (wanted - s[i]) * sign_at(goal, int(i))
                         move(form, sums, i, wanted - s[i])
@@ -142,10 +142,10 @@ def settler(prepare: Callable[..., None], net: Callable[..., float], move: Calla
                         copy(s, path[c, done])
                 if final and (distance == 0 or not changes):
                     outcome = SETTLED
-                elif final and not differences(s, landmark):
+                elif final and not differences(s, cycle_checkpoint):
                     outcome = CYCLE
                 elif not final or (done % 2 == 0 and (done < 16 or done & (done - 1) == 0)):
-                    copy(s, landmark)  # Brent's method: ever longer waits find a cycle of any length
+                    copy(s, cycle_checkpoint)  # Brent's method: ever longer waits find a cycle of any length
             outcomes[c], counts[c] = outcome, done
 
     return settle

@@ -8,8 +8,8 @@ from .._checks import Array, choice, finite, numeric, real, whole
 from .._partitions import gathered, is_partitioned
 from . import storage
 from .attractors import Attractors
-from .binary import BinaryShelf, how_many_stable
-from .bits import Bank
+from .binary import BinaryMemory, how_many_stable
+from .bits import PackedPatterns
 from .coding import Coding
 from .couplings import check_matrix_fits, from_matrix
 from .dynamics import Dynamics
@@ -17,7 +17,7 @@ from .result import Recall
 from .textbook import square_matrix
 
 
-class Memory(BinaryShelf):
+class Memory(BinaryMemory):
     """An associative memory of on-off patterns. The default holds any set of them, however alike.
 
     >>> memory = Memory().store([[1, 1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 0, 1, 1, 0, 0]])
@@ -108,7 +108,7 @@ class Memory(BinaryShelf):
             mode: "async" updates one unit at a time, "sync" all at once.
             seed: Draws the order of the units, and the noise at a temperature.
             order: The units in the order to update them, in place of a random one.
-            temperature: A unit turns on with chance 1/(1 + e^(−2·net/T)). A list gives T for each sweep.
+            temperature: A unit turns on with probability 1/(1 + e^(−2·net/T)). A list gives T for each sweep.
             clamp: Hold the known bits, and fill in only the rest.
             sweeps: The most passes over the units.
             path: Keep the state, energy and overlaps after each sweep.
@@ -124,7 +124,7 @@ class Memory(BinaryShelf):
                 "clamp": clamp,
             }
             options |= {"sweeps": sweeps, "path": path, "n_jobs": 1}
-            return Recall.joined(gathered(lambda part: self.recall(part, **options).settled(), cues))
+            return Recall.joined(gathered(lambda part: self.recall(part, **options).detached(), cues))
         dynamics = Dynamics.checked(coding.units, mode, seed, order, temperature, sweeps, clamp)
         batch, single = coding.batch("cues", cues)
         answers = built.recall(
@@ -143,10 +143,11 @@ class Memory(BinaryShelf):
 
     def crosstalk(self, which: int | str) -> Array:
         """What the other patterns add to this one's Hebbian net: Σ x′ (x′·x) over all x′ but x."""
-        index, bank = self._indices(which)[0], self._built.bank
-        overlaps = bank.overlaps(bank.states(slice(index, index + 1)))[0].astype(float)
+        index, packed = self._indices(which)[0], self._built.packed
+        with self._built.job(1):
+            overlaps = packed.overlaps(packed.states(slice(index, index + 1)))[0].astype(float)
         overlaps[index] = 0
-        total = sum(overlaps[span] @ bank.states(span) for span in self._built.spans(len(bank)))
+        total = sum(overlaps[span] @ packed.states(span) for span in self._built.spans(len(packed)))
         return np.reshape(total, self._codings[0].shape)
 
     def _measure(self, function: Any, states: Any) -> Any:
@@ -169,16 +170,16 @@ class Memory(BinaryShelf):
         return self._rule == "dense" and self._diagonal and not self._options
 
     def _build(self, codings: tuple[Coding, ...], rows: Array) -> Attractors:
-        bank = Bank(rows, codings[0].units)
+        packed = PackedPatterns(rows, codings[0].units)
         if self._rule:
-            couplings = storage.STORAGE[self._rule](bank, self._diagonal, **self._options)
+            couplings = storage.STORAGE[self._rule](packed, self._diagonal, **self._options)
         else:
             weights = self._options["weights"].copy()
             np.fill_diagonal(weights, weights.diagonal() * self._diagonal)
             couplings = from_matrix(weights, self._options["thresholds"])
-        return Attractors(bank, couplings, self._tie == "keep")
+        return Attractors(packed, couplings, self._tie == "keep")
 
-    def _complaint(self, built: Attractors) -> str | None:
+    def _capacity_warning(self, built: Attractors) -> str | None:
         stable = built.stable
         # Forgetting the old is what decay is for; only the newest must hold.
         if stable.all() or (self._options.get("decay") and stable[-1]):

@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Array, finite, fits_memory
-from .._compile import Kernel
 from .._threads import in_threads
+from ..compiler.kernel import Kernel
+from ..compiler.marks import reordered
 from . import verdict
+from .base import BaseMemory, Built
 from .coding import Coding
-from .shelf import Built, Shelf
 
 _NEWCOMER = 1e-6  # prior odds of a pattern never stored
 _SAME = 1e-6  # relative distance within which a state is a stored pattern
 
 
-class RealShelf(Shelf[Built]):
+class RealMemory(BaseMemory[Built]):
     """A row is a pattern's values in float64 or, for pairs, both sides end to end."""
 
     def _blank_rows(self, count: int) -> Array:
@@ -51,6 +52,7 @@ def _moderate(name: str, values: Array) -> Array:
 
 
 @Kernel
+@reordered
 def _distances(rows: Array, states: Array, known: Array, out: Array) -> None:
     # Summed directly: ‖x‖² − 2x·s + ‖s‖² would lose small patterns beside large ones.
     last = len(rows) - 1

@@ -28,7 +28,7 @@ class Recall:
     verdict: Any  # match, ambiguous, inverse, spurious, cycle or unsettled
     index: Any  # of the stored pattern reached, or of the one inverted; otherwise −1
     name: Any  # of that pattern, or None
-    confidence: Any  # the chance that the answer is the pattern the cue came from
+    confidence: Any  # the probability that the answer is the pattern the cue came from
     sweeps: Any  # how many it took
     path: Any  # a Path for each cue, if asked for
     _energy: Callable[[], Array]
@@ -40,7 +40,7 @@ class Recall:
         energy = self._energy()
         return energy if np.ndim(self.verdict) else float(energy[0])
 
-    def settled(self) -> "Recall":
+    def detached(self) -> "Recall":
         """With its energy worked out, so that it can travel without the memory."""
         return dataclasses.replace(self, _energy=self.energy.copy)
 

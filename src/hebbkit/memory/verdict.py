@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Array
-from .._compile import Kernel
-from .bits import Bank, count_ones, overlap
+from ..compiler.kernel import Kernel
+from .bits import PackedPatterns, count_ones, overlap
 from .dynamics import CYCLE, UNSETTLED
 
 SURE = 0.999
@@ -21,8 +21,8 @@ class Evidence(NamedTuple):
 
     nearest: Array  # the index of the nearest pattern
     lead: Array  # its overlap less the next one's
-    posterior: Array  # the chance that it is the cue's source
-    falloff: Array  # how much the log of that chance drops for each unit of overlap less
+    posterior: Array  # the probability that it is the cue's source
+    falloff: Array  # how much the log of that probability drops for each unit of overlap less
     only_fit: Array  # if it alone agrees with every known bit, their number; otherwise 0
 
 
@@ -30,8 +30,8 @@ def entropy(share: float) -> float:
     return -share * math.log(share) - (1 - share) * math.log(1 - share) if 0 < share < 1 else 0.0
 
 
-def likeness(known: int, wrong: int) -> float:
-    """The log of the chance of `wrong` given flips among `known` bits, at the flip rate that they suggest."""
+def log_likelihood(known: int, wrong: int) -> float:
+    """The log of the probability of `wrong` given flips among `known` bits, at the flip rate that they suggest."""
     return -known * entropy(min(wrong / known, 0.5)) if known else 0.0
 
 
@@ -74,23 +74,23 @@ def _weigh(on: Array, known: Array, rows: Array, original: Array, overlaps: Arra
                         runner_up, second = m, row[m]
                     if row[m] >= floor:
                         rivals += math.exp(falloff * (row[m] - best))
-        fit = likeness(bits, wrong)
+        fit = log_likelihood(bits, wrong)
         # One more rival, as likely beforehand as all patterns together: noise with the cue's share of ink.
-        noise = likeness(bits, min(ink, bits - ink) if wrong else bits)
+        noise = log_likelihood(bits, min(ink, bits - ink) if wrong else bits)
         rivals += patterns * math.exp(min(noise - fit, 600.0))
         if runner_up >= 0:
             # And a pattern never stored: it would side with either of the nearest two where they differ.
             apart = (bits - overlap(rows[nearest], rows[runner_up], known[c])) // 2
             sided = (apart - (best - second) // 2) // 2
-            between = likeness(apart, apart) + likeness(bits - apart, wrong - sided)
+            between = log_likelihood(apart, apart) + log_likelihood(bits - apart, wrong - sided)
             rivals += _NEWCOMER * math.exp(min(between - fit, 600.0))
         out[0, c], out[1, c], out[2, c], out[3, c] = nearest, best - second, 1 / (1 + rivals), falloff
         out[4, c] = bits if wrong == 0 and best > second else 0
 
 
-def weigh(bank: Bank, on: Array, known: Array, overlaps: Array) -> Evidence:
+def weigh(packed: PackedPatterns, on: Array, known: Array, overlaps: Array) -> Evidence:
     out = np.empty((5, len(on)))
-    _weigh(on, known, bank.rows, bank.original, overlaps, np.empty(-(-len(bank) // _GROUP), np.int32), out)
+    _weigh(on, known, packed.rows, packed.original, overlaps, np.empty(-(-len(packed) // _GROUP), np.int32), out)
     return Evidence(out[0].astype(int), out[1], out[2], out[3], out[4])
 
 

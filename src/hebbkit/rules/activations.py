@@ -5,10 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .._checks import Array, choice, rounding
-from .._functions import is_plain
+from ..compiler.functions import is_plain, source_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Activation:
 
 
 def sigmoid(net: float) -> float:
-    return 1 / (1 + np.exp(-net))
+    return 0.0 if net < -709 else 1 / (1 + math.exp(-net))  # e^710 overflows
 
 
 def compete(nets: Array, outputs: Array) -> None:
@@ -49,7 +47,7 @@ def compete(nets: Array, outputs: Array) -> None:
 
 
 def softmax(nets: Array, outputs: Array) -> None:
-    """Chances that sum to 1. A single unit competes with a net of 0, and so is a sigmoid."""
+    """Probabilities that sum to 1. A single unit competes with a net of 0, and so is a sigmoid."""
     if len(nets) == 1:
         outputs[0] = sigmoid(nets[0])
         return
@@ -57,7 +55,7 @@ def softmax(nets: Array, outputs: Array) -> None:
     for j in range(len(nets)):
         best = max(best, nets[j])
     for j in range(len(nets)):
-        outputs[j] = np.exp(nets[j] - best)
+        outputs[j] = math.exp(nets[j] - best)
         total += outputs[j]
     for j in range(len(nets)):
         outputs[j] /= total
@@ -78,6 +76,9 @@ ACTIVATIONS = {
         Activation("bipolar_sigmoid", lambda net: math.tanh(net / 2), lambda net, y: (1 - y * y) / 2, -1, 1, 0.5),
         Activation("tanh", lambda net: math.tanh(net), lambda net, y: 1 - y * y, -1, 1),
         Activation("relu", lambda net: max(net, 0.0), lambda net, y: 1.0 if net >= 0 else 0.0, low=0),
+        Activation("satlin", lambda net: min(max(net, 0.0), 1.0), lambda net, y: 1.0 if y == net else 0.0, 0, 1),
+        Activation("satlins", lambda net: min(max(net, -1.0), 1.0), lambda net, y: 1.0 if y == net else 0.0, -1, 1),
+        Activation("radbas", lambda net: math.exp(-net * net), lambda net, y: -2 * net * y, 0, 1, (2 / math.e) ** 0.5),
         # With a slope of 1 the delta rule descends the cross-entropy, the error that goes with softmax.
         Activation("softmax", softmax, lambda net, y: 1.0, 0, 1, joint=True),
         Activation("compete", compete, flat, 0, 1, steepest=0, joint=True),
@@ -85,12 +86,15 @@ ACTIVATIONS = {
 }
 
 
+SMOOTH = ("linear", "sigmoid", "bipolar_sigmoid", "tanh", "radbas")  # neither the output nor the slope jumps
+
+
 def as_activation(given: Any) -> Activation:
     """An activation from its name, or from a plain function of net."""
     if isinstance(given, Activation):
         return given
-    if is_plain(given):
-        return Activation(given.__name__, given)
+    if is_plain(source_of(given)):
+        return Activation(given.__name__, source_of(given))
     return ACTIVATIONS[choice("activation", given, ACTIVATIONS)]
 
 

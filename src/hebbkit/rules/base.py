@@ -1,37 +1,22 @@
 """What a learning rule is: a small frozen value around one plain function."""
 
 import dataclasses
-import functools
 import inspect
 import math
+import numbers
 import sys
+import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import Any, ClassVar, NamedTuple, TypeAlias, overload
 
-from .._checks import Array, choice, real
+from .._checks import Array, choice, real, whole
 from .._errors import RuleError
-from .._functions import attributes_read, builds_tuple, is_ours, is_plain
+from ..compiler.functions import Snapshot, attributes_read, fingerprint, is_ours, is_plain, source_of
 from .activations import Activation
+from .schedules import Option
+from .units import Unit, Units, fields_read, returns_pair
 
-
-class Unit(NamedTuple):
-    """One unit at one sample, as a rule sees it."""
-
-    net: float  # w·x plus the bias
-    y: float  # the output, f(net)
-    d: float  # the target
-    slope: float  # f′(net)
-    rate: float  # η at this step
-    power: float  # x·x, plus 1 if there is a bias
-    peak: float  # the largest power so far
-    x: Array  # the inputs
-    w: Array  # the unit's weights, without its bias
-    bias: float  # 0 if there is none
-    number: int  # the unit's place in the layer, from 0
-    state: Array  # what the rule remembers between samples, for the whole layer
-
-
-Signal: TypeAlias = Callable[..., float | tuple[float, float]]
+Signal: TypeAlias = Callable[..., Any]
 
 
 def amari(gain: float, decay: float, x: float, w: float) -> float:
@@ -51,13 +36,24 @@ def stateless(units: int, width: int) -> tuple[int, int]:
     return 0, 0
 
 
+class _Traits(NamedTuple):
+    reads: frozenset[str]
+    decays: bool
+    snapshot: Snapshot  # of the code that these hold for
+
+
+_traits: "weakref.WeakKeyDictionary[Rule, _Traits]" = weakref.WeakKeyDictionary()
+
+
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Rule:
     """A learning rule, Δw = η·r·x − decay·w. Make one with `@rule`.
 
-    `signal` takes a `Unit` and returns r, or the pair (r, decay). Its further arguments, each with a number
-    for its default, become options of the layer.
+    `signal` takes a `Unit` and returns r, or the pair (r, decay). Its further arguments, each with a default,
+    become options of the layer.
     """
+
+    sees: ClassVar[type[Unit] | type[Units]] = Unit
 
     signal: Signal
     name: str
@@ -69,9 +65,12 @@ class Rule:
     change: Callable[[float, float, float, float], float] = amari
     # steer(u, v, *options) bends v, a copy of x, before each unit learns; the unit then moves along v.
     steer: Callable[..., None] | None = None
-    # From the numbers of units and of weights in each, the shape of `u.state`. It starts as zeros.
-    state: Callable[[int, int], tuple[int, int]] = stateless
+    # From the numbers of units and of weights in each, and any options that it names, the shape of `u.state`.
+    state: Callable[..., tuple[int, int]] = stateless
     ranges: dict[str, tuple[float, float]] = dataclasses.field(default_factory=dict)  # of the options
+    metric: str = "dot"
+    # rescale(change, rate) returns what to add to the weights, in place of a batch's mean change.
+    rescale: Callable[[Array, float], Array] | None = None
 
     def __post_init__(self) -> None:
         choice("start", self.start, ("zeros", "small", "unit"))
@@ -81,27 +80,54 @@ class Rule:
                 f"Rule {self.name} must take one unit, and then only options with defaults: def my_rule(u, margin=1.0)."
             )
 
-    def __call__(self, unit: Any, *args: float, **options: float) -> float | tuple[float, float]:
+    def __call__(self, unit: Any, *args: float, **options: float) -> Any:
         return self.signal(unit, *args, **options)
 
     @property
-    def options(self) -> dict[str, float]:
-        parameters = list(inspect.signature(self.signal).parameters.values())[1:]
-        return {p.name: real(f"Option {p.name} of rule {self.name}", p.default) for p in parameters}
+    def options(self) -> dict[str, Option]:
+        """Each option's default."""
+        code, defaults = self.signal.__code__, self.signal.__defaults__ or ()
+        return {
+            name: self._checked_option(name, default, default)
+            for name, default in zip(code.co_varnames[1 : code.co_argcount], defaults, strict=True)
+        }
 
-    def settle(self, given: dict[str, Any]) -> dict[str, float]:
-        """Every option, checked, with its default where none is given."""
+    def checked_options(self, given: dict[str, Any]) -> dict[str, Option]:
+        """Every option, with its default where none is given. One whose default is an `int` keeps whole numbers."""
         options = self.options
         for name, value in given.items():
             if name not in options:
                 raise ValueError(f"Rule {self.name} has no option {name!r}; it has {', '.join(options) or 'none'}.")
-            options[name] = real(name, value, *self.ranges.get(name, ()))
+            options[name] = self._checked_option(name, value, options[name])
         return options
 
-    @functools.cached_property
+    def state_shape(self, units: int, width: int, options: dict[str, Option]) -> tuple[int, int]:
+        if self.state is stateless:
+            return 0, 0
+        names = list(inspect.signature(self.state).parameters)[2:]
+        sizing = {name: options[name] for name in names if name in options}
+        if any(map(callable, sizing.values())):
+            raise ValueError(f"{' and '.join(sizing)} must be constant: the size of {self.name}'s state depends on it.")
+        shape = self.state(units, width, **sizing)
+        if not isinstance(shape, tuple | list) or len(shape) != 2:
+            raise RuleError(f"Rule {self.name}: state must return (rows, columns); got {shape!r}.")
+        return whole("The state's rows", shape[0], 0), whole("The state's columns", shape[1], 0)
+
+    @property
+    def functions(self) -> tuple[Any, ...]:
+        """All the code that a step of this rule can run."""
+        return self.signal, self.steer, self.change, self.limit, self.rescale
+
+    @property
+    def fingerprint(self) -> str:
+        """Of a user's code and all that it reads, the same in every process; empty for a built-in rule."""
+        own = Snapshot(*self.functions).functions
+        return (fingerprint(*own) or fingerprint(*(function.__code__ for function in own)) or "") if own else ""
+
+    @property
     def reads(self) -> frozenset[str]:
-        """The fields of `Unit` that the rule uses."""
-        return (attributes_read(self.signal) | attributes_read(self.steer)).intersection(Unit._fields)
+        """The fields of `Unit` that the rule uses, as its code now stands."""
+        return self._traits.reads
 
     @property
     def built_in(self) -> bool:
@@ -116,10 +142,31 @@ class Rule:
         """Whether the rule compares the output with the target."""
         return {"d", "y"} <= self.reads
 
-    @functools.cached_property
+    @property
     def only_signal(self) -> bool:
-        """Whether the rule is Amari's η·r·x with a target, and no decay or steering."""
-        return self.supervised and self.change is amari and not self.steer and not builds_tuple(self.signal)
+        """Whether the rule is Amari's η·r·x for one unit with a target, and no decay, steering or rescaling."""
+        plain = self.sees is Unit and self.change is amari and not self.steer and not self.rescale
+        return plain and self.supervised and not self._traits.decays
+
+    @property
+    def _traits(self) -> _Traits:
+        traits = _traits.get(self)
+        if traits is None or traits.snapshot.is_stale():
+            snapshot = Snapshot(self.signal, self.steer)
+            reads = frozenset(attributes_read(self.signal, self.steer).intersection(self.sees._fields))
+            decays = self.signal.__annotations__.get("return") is not float
+            if snapshot.functions:  # the code is a user's, so ask the compiler
+                options = tuple(0.0 if callable(value) else value for value in self.options.values())
+                reads = fields_read(self.signal, self.steer, self.sees.example(), options, reads)
+                decays = self.sees is Unit and returns_pair(self.signal, options)
+            traits = _traits[self] = _Traits(reads, decays, snapshot)
+        return traits
+
+    def _checked_option(self, name: str, value: Any, default: Any) -> Option:
+        if callable(value):
+            return value
+        number = real(f"Option {name} of rule {self.name}", value, *self.ranges.get(name, ()))
+        return int(number) if isinstance(default, numbers.Integral) and number.is_integer() else number
 
     def require(self, user: str, supervised: bool) -> "Rule":
         if self.supervised != supervised:
@@ -158,6 +205,18 @@ class Rule:
         return super().__reduce_ex__(protocol)
 
 
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+class LayerRule(Rule):
+    """A rule whose `signal` takes all the `Units` at once. Make one with `@layer_rule`."""
+
+    sees = Units
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.steer:
+            raise RuleError(f"Layer rule {self.name} cannot steer. Return the whole matrix ΔW/η instead.")
+
+
 def _by_value(module: str) -> bool:
     return module == "__main__" and any("cloudpickle" in f.filename for f in inspect.stack(0))
 
@@ -183,7 +242,33 @@ def rule(signal: Signal | None = None, /, **settings: Any) -> Rule | Callable[[S
     """
     if signal is None:
         return lambda function: rule(function, **settings)
-    signal = getattr(signal, "py_func", signal)
-    if not is_plain(signal):
+    return Rule(_plain(signal), **{"name": signal.__name__, **settings})
+
+
+@overload
+def layer_rule(signal: Signal, /, **settings: Any) -> Rule: ...
+@overload
+def layer_rule(**settings: Any) -> Callable[[Signal], Rule]: ...
+def layer_rule(signal: Signal | None = None, /, **settings: Any) -> Rule | Callable[[Signal], Rule]:
+    """Make a learning rule from a plain function that sees every unit, as `Units`.
+
+    It returns the learning signal r of each unit, or the pair (r, decay), or the whole matrix ΔW/η.
+
+    >>> @layer_rule(start="unit")
+    ... def above_average(u):
+    ...     wins = u.net > u.net.mean()
+    ...     return wins, u.rate * wins
+    >>> above_average.supervised
+    False
+
+    Settings are those of `@rule`.
+    """
+    if signal is None:
+        return lambda function: layer_rule(function, **settings)
+    return LayerRule(_plain(signal), **{"name": signal.__name__, **settings})
+
+
+def _plain(signal: Any) -> Signal:
+    if not is_plain(source_of(signal)):
         raise RuleError(f"A rule must be a plain function or a lambda; got {signal!r}.")
-    return Rule(signal, **{"name": signal.__name__, **settings})
+    return source_of(signal)

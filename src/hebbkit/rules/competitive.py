@@ -1,6 +1,9 @@
 """Rules that move weights towards a pattern."""
 
-from .base import Unit, rule
+import numpy as np
+
+from .base import rule
+from .units import Unit
 
 
 @rule(activation="compete", start="unit", limit=lambda power, steepest: 2.0, share=0.05)
@@ -25,7 +28,7 @@ def _gated_by_input(gain: float, decay: float, x: float, w: float) -> float:
     return x * (gain - decay * w)
 
 
-@rule(change=_gated_by_input, limit=lambda power, steepest: 2 / power**0.5, share=0.05)
+@rule(change=_gated_by_input, limit=lambda power, steepest: 2 / np.sqrt(power), share=0.05)
 def outstar(u: Unit) -> tuple[float, float]:
     """Move the weights that leave an active input towards the target: Δw = η x (d − w).
 

@@ -2,7 +2,8 @@
 
 import math
 
-from .base import Unit, rule
+from .base import rule
+from .units import Unit
 
 
 def _perceptron_limit(power: float, steepest: float) -> float:
@@ -18,7 +19,7 @@ def perceptron(u: Unit) -> float:
     return u.d - u.y
 
 
-@rule(activation="bipolar_sigmoid", limit=lambda power, steepest: 2 / (power * steepest**2))
+@rule(activation="bipolar_sigmoid", limit=lambda power, steepest: 2 / (power * steepest * steepest))
 def delta(u: Unit) -> float:
     """Descend the squared error of a smooth unit: Δw = η (d − y) f′(net) x.
 

@@ -3,7 +3,9 @@
 import math
 
 from .._checks import Array
-from .base import Unit, no_limit, rule
+from ..compiler.marks import reordered, summed
+from .base import layer_rule, no_limit, rule
+from .units import Unit, Units
 
 
 def _hebb_limit(power: float, steepest: float) -> float:
@@ -35,20 +37,33 @@ def oja(u: Unit) -> tuple[float, float]:
 
     Oja, 1982.
     """
-    return u.y, u.rate * u.y**2
+    return u.y, u.rate * u.y * u.y
+
+
+@layer_rule(start="unit", limit=oja.limit, share=0.05)
+@reordered
+def subspace(u: Units) -> Array:
+    """Find the span of the leading principal components, in no order: ΔW = η (y xᵀ − y yᵀ W).
+
+    Oja, 1989.
+    """
+    return u.y[:, None] * (u.x - u.y @ u.w)
+
+
+_sum_of_squares = summed(lambda v: (v * v,))
 
 
 def _deflate(u: Unit, v: Array, balance: float) -> None:
     """Take away what this unit describes, so that the next one learns from the rest."""
-    power = 0.0
+    power = float(_sum_of_squares(v[: len(u.w)])[0])
     for i in range(len(u.w)):
-        power += v[i] ** 2
         v[i] -= u.y * u.w[i]
     if len(v) > len(u.w):
         v[-1] -= u.y * u.bias
     usual = u.state[u.number, 0]
     usual += (power - usual) * (balance if usual else 1)
-    u.state[u.number, 0], u.state[u.number, 1] = usual, max(usual, 2 * u.rate * max(power, u.y**2))
+    u.state[u.number, 0] = usual
+    u.state[u.number, 1] = max(usual, 2 * u.rate * max(power, u.y * u.y))
 
 
 @rule(
@@ -82,5 +97,5 @@ def bcm(u: Unit, tau: float = 20.0) -> float:
     Bienenstock, Cooper and Munro, 1982.
     """
     threshold = u.state[u.number, 0]
-    u.state[u.number, 0] += (u.y**2 - threshold) / tau
+    u.state[u.number, 0] += (u.y * u.y - threshold) / tau
     return u.y * (u.y - threshold)

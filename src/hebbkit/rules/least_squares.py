@@ -3,9 +3,12 @@
 import math
 
 from .._checks import Array
-from .base import Unit, no_limit, rule
+from ..compiler.marks import reordered
+from .base import no_limit, rule
+from .units import Unit
 
 
+@reordered
 def _gain(u: Unit, v: Array, forgetting: float, ridge: float) -> None:
     """Turn v from x̄ into P x̄ / (forgetting + η xᵀP x̄), and take the sample into P."""
     width = len(v)

@@ -1,6 +1,7 @@
-"""Rates that change with the step k, which counts from 0 over a model's whole life."""
+"""Rates and options that change with the step k, which counts from 0 over a model's whole life."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -43,7 +44,8 @@ class LinearRate:
 
 SCHEDULES = {"search_then_converge": SearchThenConverge, "linear": LinearRate}
 
-Rate: TypeAlias = float | str | Callable[[int], float]
+Option: TypeAlias = int | float | Callable[[int], float]
+Rate: TypeAlias = Option | str
 
 
 def as_rate(given: Any) -> Rate:
@@ -54,12 +56,10 @@ def as_rate(given: Any) -> Rate:
     return given if callable(given) else positive("rate", given)
 
 
-def rates_for(rate: Rate, first: int, count: int) -> Array:
-    """The rates of `count` steps: one number if they are all the same, and none if the data decide."""
-    if isinstance(rate, str):
-        return np.empty(0)
-    if not callable(rate):
-        return np.array([rate])
-    if isinstance(rate, SearchThenConverge | LinearRate):
-        return rate(np.arange(first, first + count, dtype=float))
-    return np.array([real(f"The rate at step {k}", rate(k), 0) for k in range(first, first + count)])
+def values_at(name: str, schedule: Callable[[int], float], steps: Array, least: float, most: float = math.inf) -> Array:
+    """A schedule's value at each of these steps, checked."""
+    if isinstance(schedule, SearchThenConverge | LinearRate):
+        values = schedule(steps)
+        if least <= values.min() and values.max() <= most:
+            return values
+    return np.array([real(f"{name} at step {k}", schedule(k), least, most) for k in steps.tolist()])

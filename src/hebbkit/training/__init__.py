@@ -1,1 +1,1 @@
-"""Learning from samples: the loop, its driver, the trace and the models built on them."""
+"""The textbook's models: a learner and its state, with the user's arguments checked."""

@@ -1,21 +1,25 @@
 """A layer of units under one rule, exactly as the textbook has it."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
-from .._checks import Array, choice, fits_memory, same_form, whole
-from .._compile import interpreted
+from .._atomic import all_or_nothing, lock_of
+from .._checks import Array, choice, fits_memory, whole
+from .._errors import DeadUnitWarning
+from ..engine.design import Design
+from ..engine.diagnosis import dead_units
+from ..engine.learner import LayerLearner
+from ..engine.state import State
+from ..engine.stepper import REAL, Stepper
 from ..rules import as_rule
-from ..rules.activations import Activation, as_activation
-from ..rules.base import Rule
-from ..rules.schedules import Rate
-from . import loop, start
-from .design import Design
-from .driver import Learned, Run, engine_for
+from ..rules.activations import as_activation
+from ..rules.schedules import Rate, as_rate
+from ..rules.units import Units
+from . import start
 from .model import Model
-from .samples import check_reachable, inputs_of, single_sample, targets_of
-from .stepper import Stepper
 from .trace import Trace
 
 
@@ -29,18 +33,23 @@ class Layer(Model):
     array([[ 0.8, -0.6,  0. ,  0.7]])
 
     Args:
-        rule: A name from `hebbkit.RULES`, or a function of one `Unit`.
+        rule: A name from `hebbkit.RULES`, a rule of your own, or a function of one `Unit`.
         units: How many units. By default the weights or the targets tell.
         weights: Starting weights, one row a unit. Without them, the first data set the width.
         bias: None, True for a bias that starts at 0, or starting values.
+        learn_bias: False keeps the bias as given.
         activation: A name from `hebbkit.ACTIVATIONS` or a function of net. Each rule has a default.
-        rate: A number, a schedule, or "auto" for one that is stable on all data seen so far.
-        seed: Draws random starting weights.
+        rate: A number, a schedule, or "auto" for one that is stable on the data.
+        batch_size: How many samples make one change, by their mean. A call ends its last batch.
+        seed: Draws random starting weights, and any random numbers of the rule's.
         metric: With "distance", net is the squared distance from x and the nearest unit wins.
         normalize: Keep each unit's weights at length 1.
-        dtype: float32 or float64. By default float32 if the weights, or else the first data, are.
-        options: The rule's own options, such as `decay` for Hebb's.
+        dtype: float32 or float64. By default float32 if the weights, or else the first data, are; but
+            float64 under a layer rule of your own.
+        options: The rule's own options, such as `decay` for Hebb's: numbers or schedules.
     """
+
+    _learner: LayerLearner
 
     def __init__(
         self,
@@ -49,195 +58,210 @@ class Layer(Model):
         *,
         weights: Any = None,
         bias: Any = None,
+        learn_bias: bool = True,
         activation: Any = None,
         rate: Rate = "auto",
+        batch_size: int = 1,
         seed: int | None = None,
-        metric: str = "dot",
+        metric: str | None = None,
         normalize: bool = False,
         dtype: Any = None,
-        **options: float,
+        **options: Any,
     ) -> None:
         rule = as_rule(rule)
-        activation = as_activation(rule.activation if activation is None else activation)
+        self._stepper: Stepper | None = None  # while there is one, it has the state
+        if dtype is None and rule.sees is Units and not rule.built_in:
+            dtype = float  # Numba's `@` refuses two precisions, which a formula in float32 soon has
         self._dtype = None if dtype is None else start.precision(dtype)
-        self._kinds = "biufc" if self._dtype == np.complex128 else "biuf"
-        metric = choice("metric", metric, ("dot", "distance"))
-        self._engine = engine_for(Design(rule, activation, metric, bool(normalize), "c" in self._kinds))
-        self._held: Learned | None = None
-        self._stepper: Stepper | None = None
-        self._options = rule.settle(options)
-        self.rate = rate
         self._seed = None if seed is None else whole("seed", seed, 0)
         self._units = None if units is None else whole("units", units)
         self._first_bias = start.given_bias(bias, self._units)
         if self._first_bias is not None and self._first_bias.ndim:
             self._units = len(self._first_bias)
+        design = Design(
+            rule,
+            as_activation(rule.activation if activation is None else activation),
+            choice("metric", rule.metric if metric is None else metric, ("dot", "distance")),
+            normalize=bool(normalize),
+            learn_bias=bool(learn_bias),
+            complex=self._dtype == np.complex128,
+        )
+        size, biased = whole("batch_size", batch_size), self._first_bias is not None
+        self._learner = LayerLearner(design, as_rate(rate), rule.checked_options(options), size, biased)
         if weights is not None:
-            self.weights = weights
-        if "slope" in rule.reads and not activation.steepest:
-            raise ValueError(f"{rule.name} needs a smooth activation: the slope of {activation.name} is 0.")
-        if activation.joint and not rule.supervised and self._units is None:
-            raise ValueError(f"{rule.name} needs to know how many units compete: give units or weights.")
-        if "c" in self._kinds and (activation.name != "linear" or metric != "dot" or not rule.supervised):
+            self._set_weights(start.given_weights(weights, self._units, self._kinds))
+        if not design.activation.steepest and "slope" in rule.reads:
+            raise ValueError(f"{rule.name} needs a smooth activation: the slope of {design.activation.name} is 0.")
+        if self._units is None and (design.activation.joint or rule.sees is Units) and not rule.supervised:
+            raise ValueError(f"{rule.name} needs to know how many units there are: give units or weights.")
+        if design.complex and not (design.activation.name == "linear" and design.metric == "dot" and rule.supervised):
             raise ValueError("Complex numbers need a supervised rule on linear units.")
-        if metric == "distance" and self._first_bias is not None:
+        if design.metric == "distance" and biased:
             raise ValueError('metric="distance" has no use for a bias.')
 
     @property
-    def rule(self) -> Rule:
-        return self._engine.design.rule
+    def inputs(self) -> int | None:
+        return self._state.weights.shape[1] - self._learner.biased if self._state else None
 
     @property
-    def activation(self) -> Activation:
-        return self._engine.design.activation
-
-    @property
-    def options(self) -> dict[str, float]:
-        return dict(self._options)
-
-    @property
-    def steps(self) -> int:
-        """How many samples the layer has learned."""
-        return self._learned.steps if self._learned else 0
+    def units(self) -> int | None:
+        return self._units
 
     @property
     def weights(self) -> Any:
         """(units, inputs), or None before the first data. Learning never changes an array already handed out."""
-        return self._learned.weights[:, : self._width] if self._learned else None
+        stepper = self._stepper
+        if stepper is not None:
+            weights = stepper.lend()
+        elif self._state is not None:
+            weights = self._state.weights
+        else:
+            return None
+        return weights if self._first_bias is None else weights[:, :-1]
 
     @weights.setter
     def weights(self, weights: Any) -> None:
-        matrix = start.given_weights(weights, self._units, self._kinds)
-        self._learned = self._start(matrix, matrix.dtype)._replace(steps=self.steps)
-        self._units = len(matrix)
+        with all_or_nothing(self):
+            self._set_weights(start.given_weights(weights, self._units, self._kinds))
 
     @property
     def bias(self) -> Any:
         """(units,), or None if there is none."""
-        if self._learned is None or self._first_bias is None:
+        if self._state is None or self._first_bias is None:
             return self._first_bias
-        return self._learned.weights[:, -1]
+        return (self._stepper.lend() if self._stepper else self._state.weights)[:, -1]
+
+    @bias.setter
+    def bias(self, values: Any) -> None:
+        with all_or_nothing(self):
+            bias = start.given_bias(values, self._units)
+            if self._state is None or self._first_bias is None or bias is None:
+                raise ValueError("Only a layer that has weights and a bias can be given another bias.")
+            self._state = self._state._replace(weights=start.with_bias(self.weights, bias, self.dtype))
+
+    @property
+    def state(self) -> Any:
+        """What the rule remembers, as it sees it in `u.state`, such as BCM's thresholds. Assign to set it."""
+        if self._present is None:
+            return None
+        state = self._present.rule_state.copy()
+        state.flags.writeable = False
+        return state
+
+    @state.setter
+    def state(self, values: Any) -> None:
+        with all_or_nothing(self):
+            if self._state is None:
+                raise ValueError("This layer has no weights yet: give it some before its state.")
+            self._state = self._state._replace(rule_state=start.given_state(values, self._state.rule_state))
+
+    @property
+    def takes_sparse_rows(self) -> bool:
+        """Whether `learn` can skip the zeros of a row."""
+        return self._learner.is_online and self._learner.biased and self._learner.design.compiled().additive
 
     def step(self, x: Any, d: Any = None) -> Any:
         """Return the output for one sample, then learn from it."""
         stepper = self._stepper
-        if stepper and stepper.rate is self._rate and (output := stepper.step(x, d)) is not None:
-            return output
-        output = super().step(x, d)
-        learned, rate = self._held, self._rate
-        # The first steps may be all there are, and are not worth a kernel of their own.
-        if learned and learned.steps > 32 and learned.weights.dtype == float and Stepper.suits(rate):
-            self._stepper = Stepper(self._engine, learned, self._width or 0, rate, tuple(self._options.values()))
-        return output
+        if stepper is not None:
+            output = None
+            # Written out here, since one more call would add a seventh to the step.
+            if type(x) is ndarray and x.dtype is stepper.dtype and x.ndim == 1 and type(d) in REAL:
+                if stepper.lent is not None:
+                    stepper.reclaim()
+                if stepper.direct is not None:
+                    output = stepper.direct(x, d, stepper.weights)
+            if output is not None or (output := stepper.step(x, d)) is not None:
+                return output
+        with all_or_nothing(self):
+            sample = self._sample(x, d)
+            if self._learner.is_online:
+                output = self.stepper().step(sample.X[0], sample.d[0] if sample.d.size else None)
+                if output is not None:
+                    return output
+                self._stepper = None
+            return self._driven_step(sample)
+
+    def stepper(self) -> Stepper:
+        """For models built on this one: it holds the layer's state until any other call changes the layer."""
+        with all_or_nothing(self):
+            assert self._state
+            self._stepper = Stepper(self._learner, self._state, lock_of(self))
+            return self._stepper
 
     def trace(self, X: Any, d: Any = None, epochs: int = 1) -> Trace:
         """Learn as `train` does, and keep every step."""
-        X, D, run = self._begin(X, d)
-        count, width = len(X) * whole("epochs", epochs), X.shape[1]
-        size = 3 * count * (run.weights.nbytes + 700)
-        fits_memory(f"A trace of {count:,} steps", size, "Use train, then trace the steps of interest.")
-        records = np.empty((count, *run.record.shape[1:]), run.weights.dtype)
-        history = np.empty((count + 1, *run.weights.shape), run.weights.dtype)
-        history[0] = run.weights
-        for k in range(count):
-            epoch, row = divmod(k, len(X))
-            run.feed(X, D, slice(row, row + 1), epoch)
-            records[k], history[k + 1] = run.record[0], run.weights
-        self._keep(run)
-        self._column = np.ndim(d) == 2
-        return Trace(
-            x=np.tile(X, (epochs, 1)).astype(history.dtype),
-            d=np.tile(D, (epochs, 1)).astype(history.dtype) if D.size else None,
-            net=records[:, loop.NET],
-            output=records[:, loop.OUTPUT],
-            signal=records[:, loop.SIGNAL],
-            rate=records[:, loop.RATE, 0],
-            change=np.diff(history[..., :width], axis=0),
-            weights=history[1:, :, :width],
-            bias=history[1:, :, width] if history.shape[2] > width else None,
-            first_bias=history[0, :, width] if history.shape[2] > width else None,
-        )
+        return Trace.of(*self._recorded(X, d, epochs))
 
     def __repr__(self) -> str:
-        shape = f", units={self._units}, inputs={self._width}" if self._learned else ""
+        shape = f", units={self.units}, inputs={self.inputs}" if self._state else ""
         return f"Layer({self.rule.name!r}{shape}, activation={self.activation.name!r}, rate={self.rate!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_held": self._learned, "_stepper": None}
+        with lock_of(self):
+            if self._stepper:  # it changes the state in place, and so must give it back
+                self._state, self._stepper = self._stepper.close(), None
+            return vars(self)
 
-    def _export(self) -> dict[str, Any]:
-        design, bias = self._engine.design, self.bias
-        settings = {"rule": self.rule, "activation": self.activation, "rate": self._rate, "seed": self._seed}
-        settings |= {"units": self._units, "metric": design.metric, "normalize": design.normalize}
-        settings |= {
-            "dtype": self._dtype and self._dtype.name,
+    def to_dict(self) -> dict[str, Any]:
+        design, bias = self._learner.design, self.bias
+        settings = {
+            "rule": self.rule,
+            "units": self._units,
             "bias": None if bias is None else bias.real.tolist(),
+            "learn_bias": design.learn_bias,
+            "activation": self.activation,
+            "rate": self.rate,
+            "batch_size": self.batch_size,
+            "seed": self._seed,
+            "metric": design.metric,
+            "normalize": design.normalize,
+            "dtype": self._dtype and self._dtype.name,
         }
-        learned = self._learned and self._learned._asdict()
-        return {"settings": settings | self._options, "learned": learned, "column": self._column}
+        state = self._present and self._present.to_dict()
+        return {"settings": settings, "options": self.options, "state": state, "column": self._column}
 
     @classmethod
-    def _restore(cls, saved: dict[str, Any]) -> "Layer":
+    def from_dict(cls, saved: dict[str, Any]) -> "Layer":
         layer = cls(**saved["settings"])
-        if saved["learned"]:
-            learned = Learned(**saved["learned"])
-            layer.weights = learned.weights[:, : None if layer.bias is None else -1]
-            assert layer._learned
-            fitted = map(same_form, learned[:3], layer._learned[:3])
-            layer._learned = Learned._make([*fitted, whole("steps", learned.steps, 0)])
+        layer._learner = layer._learner.with_options(saved["options"])  # before they size the state
+        if saved["state"]:
+            layer.weights = saved["state"]["weights"][:, : -1 if layer._learner.biased else None]
+            assert layer._state
+            layer._state = layer._state.like(saved["state"])
         layer._column = bool(saved["column"])
         return layer
 
     @property
-    def _learned(self) -> Learned | None:
-        if self._stepper:
-            self._held, self._stepper = self._stepper.learned(), None
-        return self._held
+    def _present(self) -> State | None:
+        return self._stepper.peek() if self._stepper else self._state
 
-    @_learned.setter
-    def _learned(self, learned: Learned) -> None:
-        self._held, self._stepper = learned, None
+    def _draw_weights(self, inputs: int, units: int, dtype: np.dtype[Any]) -> None:
+        weights = start.drawn_weights(self.rule.start, self._seed, self._units or units, inputs)
+        self._set_weights(weights, dtype)
 
-    @property
-    def _width(self) -> int | None:
-        return self._held.weights.shape[1] - (self._first_bias is not None) if self._held else None
+    def _set_weights(self, weights: Array, data: np.dtype[Any] | None = None) -> None:
+        design, first = self._learner.design, data or weights.dtype
+        dtype = self._state.weights.dtype if self._state else self._dtype or start.working_type(first)
+        matrix = start.with_bias(start.unit_rows(weights) if design.normalize else weights, self.bias, dtype)
+        learned = matrix.shape[1] if design.learn_bias else weights.shape[1]
+        rows, columns = self.rule.state_shape(len(matrix), learned, self.options)
+        fits_memory(f"The state of {self.rule.name}", 8 * rows * columns, "Use fewer inputs, or another rule.")
+        rule_state = np.zeros((rows, columns), np.result_type(dtype, float))
+        self._state, self._units = State.start(matrix, rule_state, self._seed, self.steps), len(matrix)
 
-    def _start(self, weights: Array, source: np.dtype[Any]) -> Learned:
-        source = self._learned.weights.dtype if self._learned else source
-        dtype = self._dtype or start.working_type(source)
-        weights = start.with_bias(
-            start.unit_rows(weights) if self._engine.design.normalize else weights, self.bias, dtype
-        )
-        shape = self.rule.state(*weights.shape)
-        fits_memory(f"The state of {self.rule.name}", 8 * shape[0] * shape[1], "Use fewer inputs, or another rule.")
-        return Learned(weights, np.zeros(shape, np.result_type(dtype, float)), np.zeros(loop.TALLY_SIZE), 0)
-
-    def _run(self, inputs: int, units: int, dtype: np.dtype[Any]) -> Run:
-        learned = self._learned or self._start(start.drawn_weights(self.rule.start, self._seed, units, inputs), dtype)
-        if (len(learned.weights), learned.weights.shape[1] - (self._first_bias is not None)) != (units, inputs):
-            raise ValueError(f"The weights do not fit {inputs} inputs and {units} units.")
-        return Run(self._engine, learned, self._rate, tuple(self._options.values()))
-
-    def _begin(self, X: Any, d: Any, single: bool = False) -> tuple[Array, Array, Run]:
-        rule = self.rule
-        if rule.supervised and d is None:
-            raise ValueError(f"{rule.name} needs targets: give d.")
-        X = inputs_of(X, self._width, None if single else d, self._kinds)
-        X = single_sample(X) if single else X
-        D = targets_of(d, len(X), self._units, self._kinds) if rule.supervised else np.empty((len(X), 0))
-        if rule.corrects:
-            check_reachable(D, self.activation)
-        run = self._run(X.shape[1], self._units or D.shape[1] or 1, X.dtype)
-        if d is not None and not rule.supervised:
-            with interpreted():  # a slip such as u.target is the likelier cause, and shows here
-                run.feed(X, D, slice(0, 1))
-            raise ValueError(f"{rule.name} is unsupervised (it never reads u.d), and takes no targets.")
-        return X, D, run
-
-    def _keep(self, run: Run) -> None:
-        self._learned, self._units = run.learned, len(run.weights)
-
-    def _respond(self, X: Any) -> tuple[Array, Array]:
-        # Predicting between steps need not take the weights back from the stepper.
-        weights = self._stepper.weights if self._stepper else self._held.weights  # type: ignore[union-attr]
-        return self._engine.respond(inputs_of(X, self._width, kinds=self._kinds), weights)
+    def _review(self, X: Any, steps_before: int) -> None:
+        assert self._state
+        dtype, units = self._state.weights.dtype, len(self._state.weights)
+        if self._state.monitor["peak_power"].item() < (1e-34 if dtype == np.float32 else 1e-300) and np.any(X):
+            raise ValueError(f"X is too small for {dtype}: x·x underflows. Rescale the data.")
+        # In a stream, a short call says little about units that it happens to leave idle.
+        enough = self.steps - steps_before >= (10 if steps_before else 2) * units
+        if not (enough and self.rule.name == "winner_take_all" and self.activation.name == "compete"):
+            return
+        dead = dead_units(self._state.weights, X, self._learner.design.metric)
+        if not len(dead):
+            return
+        which = ", ".join(map(str, dead[:10])) + (", …" if len(dead) > 10 else "")
+        advice = "Start each unit at a sample, as with weights=X[:units], or use WinnerTakeAll."
+        warnings.warn(f"Dead units, which win none of these rows: {which} (of {units}). {advice}", DeadUnitWarning, 3)

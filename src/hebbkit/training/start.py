@@ -34,9 +34,19 @@ def given_bias(bias: Any, units: int | None) -> Array | None:
     return values.copy()
 
 
+def given_state(values: Any, present: Array) -> Array:
+    state = finite("state", numeric("state", values, "biuf" + present.dtype.kind))
+    if state.shape not in ((), present.shape):
+        raise ValueError(f"state must be one number, or have shape {present.shape}; got shape {state.shape}.")
+    return np.full_like(present, state)
+
+
 def with_bias(weights: Array, bias: Array | None, dtype: Any) -> Array:
-    columns = [weights] if bias is None else [weights, np.broadcast_to(bias, len(weights))[:, None]]
-    return np.ascontiguousarray(np.concatenate(columns, axis=1, dtype=dtype))
+    matrix = np.empty((len(weights), weights.shape[1] + (bias is not None)), dtype)
+    matrix[:, : weights.shape[1]] = weights
+    if bias is not None:
+        matrix[:, -1] = bias
+    return matrix
 
 
 def unit_rows(weights: Array) -> Array:

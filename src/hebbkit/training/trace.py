@@ -7,11 +7,12 @@ import numpy as np
 
 from .._checks import Array, rounding
 from .._table import Tabular
+from ..engine.state import State
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Trace(Tabular):
-    """The steps of a layer's run. Weights and bias are those after each step."""
+    """The steps of a layer's run. Weights, bias and state are those after each step."""
 
     x: Array  # (steps, inputs)
     d: Array | None  # (steps, units), as are the next three
@@ -23,6 +24,25 @@ class Trace(Tabular):
     weights: Array
     bias: Array | None  # (steps, units)
     first_bias: Array | None  # (units,), before the first step
+    state: Array | None  # (steps, rows, columns): the rule's, if it has one and that history fits in 2 GiB
+
+    @classmethod
+    def of(cls, X: Array, d: Array, before: State, record: Any) -> "Trace":
+        inputs, biased = X.shape[1], before.weights.shape[1] > X.shape[1]
+        history = record.weights.reshape(len(X), *before.weights.shape)
+        return cls(
+            x=X,
+            d=d if d.size else None,
+            net=record.net,
+            output=record.output,
+            signal=record.signal,
+            rate=record.rate,
+            change=np.diff(history[..., :inputs], axis=0, prepend=before.weights[None, :, :inputs]),
+            weights=history[..., :inputs],
+            bias=history[..., inputs] if biased else None,
+            first_bias=before.weights[:, inputs].copy() if biased else None,
+            state=None if record.rule_state is None else record.rule_state.reshape(len(X), *before.rule_state.shape),
+        )
 
     def __len__(self) -> int:
         return len(self.x)

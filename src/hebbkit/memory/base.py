@@ -1,0 +1,200 @@
+"""What every memory shares: an ordered list of named patterns that can grow, shrink and be saved.
+
+All else is derived from that list, so a memory always equals one built afresh from the same patterns.
+"""
+
+import dataclasses
+import functools
+import numbers
+import warnings
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from .._checks import Array, numeric, same_form, whole
+from .._errors import CapacityWarning
+from .._partitions import gathered, is_partitioned
+from .coding import Coding, first_coding
+
+Built = TypeVar("Built")
+
+
+class BaseMemory(Generic[Built]):
+    """Subclasses turn the user's patterns into rows, and rows into something to recall with."""
+
+    sides: ClassVar[int] = 1  # 2 for pairs
+
+    def __init__(self) -> None:
+        self.notes: dict[str, Any] = {}  # saved with the memory; the command keeps its symbols here
+        self._codings: tuple[Coding, ...] = ()
+        self._chunks: list[Array] = []
+        self._names: list[str | int | None] = []
+        self._cache: Built | None = None
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    @property
+    def names(self) -> list[str | int | None]:
+        return list(self._names)
+
+    @property
+    def codings(self) -> tuple[Coding, ...]:
+        """The shape and coding of a pattern or, for pairs, of each side."""
+        return self._codings
+
+    @property
+    def patterns(self) -> Any:
+        """What is stored, in its shape and coding. For pairs, the two sides."""
+        if not self._codings:
+            return np.zeros(0)
+        sides = self._decode(self._rows)
+        return sides[0] if self.sides == 1 else tuple(sides)
+
+    def forget(self, *which: int | str) -> Self:
+        """Remove patterns by index or by name. If any name is a number, numbers are names. Later patterns move up."""
+        kept = np.ones(len(self), bool)
+        for key in which:
+            kept[self._indices(key)] = False
+        if not kept.all():
+            names = [name for name, keep in zip(self._names, kept, strict=True) if keep]
+            codings = self._codings if names else self._empty_codings()
+            self._codings, self._chunks, self._names, self._cache = (
+                codings,
+                [self._rows[kept]] * bool(names),
+                names,
+                None,
+            )
+        return self
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{k}={v!r}" for k, v in self._settings().items() if np.ndim(v) == 0 and v is not None)
+        shapes = " and ".join(str(coding.shape) for coding in self._codings)
+        held = f"{len(self):,} of shape {shapes}" if len(self) else "nothing"
+        return f"<{type(self).__name__}({settings}) holding {held}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": None, "_chunks": list(self._chunks), "_names": self.names}
+
+    def _settings(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        raise NotImplementedError
+
+    def _encode(self, codings: tuple[Coding, ...], sides: list[Array]) -> tuple[tuple[Coding, ...], Array]:
+        raise NotImplementedError
+
+    def _decode(self, rows: Array) -> list[Array]:
+        raise NotImplementedError
+
+    def _blank_rows(self, count: int) -> Array:
+        raise NotImplementedError
+
+    def _build(self, codings: tuple[Coding, ...], rows: Array) -> Built:
+        raise NotImplementedError
+
+    def _holds_anything(self) -> bool:
+        """Whether any patterns at all are sure to be recalled, so that storing need not check."""
+        return False
+
+    def _capacity_warning(self, built: Built) -> str | None:
+        raise NotImplementedError
+
+    def _empty_codings(self) -> tuple[Coding, ...]:
+        return ()
+
+    def _check_codings(self, codings: tuple[Coding, ...]) -> None:
+        pass
+
+    def _encoded(self, known: tuple[Coding, ...], *given: Any) -> tuple[tuple[Coding, ...], Array]:
+        arrays = [numeric("patterns", side) for side in given]
+        codings = known or tuple(map(first_coding, arrays))
+        sides = [coding.batch("patterns", array)[0] for coding, array in zip(codings, arrays, strict=True)]
+        if len(sides[-1]) != len(sides[0]):
+            raise ValueError(
+                f"Pairs need as many rows on each side; got {len(sides[0])} and {len(sides[-1])}. A flat list is one."
+            )
+        return self._encode(codings, sides)
+
+    def _add(self, given: list[Any], names: Any, check: bool = True) -> Self:
+        known = self._codings if len(self) else ()
+        if any(is_partitioned(side) and side.ndim > max(1, len(known[0].shape) if known else 0) for side in given):
+            # Each partition is packed where it lies, and only its rows come here.
+            blank = type(self)(**self._settings())
+            parts = gathered(functools.partial(blank._encoded, known), *given)
+            codings = tuple(functools.reduce(Coding.joined, side) for side in zip(*(c for c, _ in parts), strict=True))
+            rows = np.concatenate([rows for _, rows in parts])
+        else:
+            codings, rows = self._encoded(known, *given)
+        self._check_codings(codings)
+        names = _checked_names(names, len(rows))
+        built = None
+        if check and not self._holds_anything():
+            built = self._build(codings, np.concatenate([*self._chunks, rows]))
+            if warning := self._capacity_warning(built):
+                warnings.warn(warning, CapacityWarning, stacklevel=3)
+        self._chunks += [rows]
+        self._names += names
+        self._codings, self._cache = codings, built
+        return self
+
+    @property
+    def _rows(self) -> Array:
+        if len(self._chunks) > 1:
+            self._chunks = [np.concatenate(self._chunks)]
+        return self._chunks[0] if self._chunks else self._blank_rows(0)
+
+    @property
+    def _built(self) -> Built:
+        if self._cache is None:
+            if not self._codings:
+                raise ValueError("This memory is empty: store some patterns first.")
+            self._cache = self._build(self._codings, self._rows)
+        return self._cache
+
+    def _indices(self, key: int | str) -> list[int]:
+        if key is not None and key in self._names:
+            return [i for i, name in enumerate(self._names) if name == key]
+        by_place = not any(isinstance(name, int) for name in self._names)
+        if by_place and isinstance(key, numbers.Integral) and -len(self) <= key < len(self):
+            return [int(key) % len(self)]
+        raise ValueError(f"None of this memory's {len(self)} patterns has the index or name {key!r}.")
+
+    def _names_of(self, index: Array) -> Array:
+        return np.array([self._names[i] if i >= 0 else None for i in index.tolist()], dtype=object)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "settings": self._settings(),
+            "codings": list(map(dataclasses.asdict, self._codings)),
+            "names": self._names if any(name is not None for name in self._names) else None,
+            "patterns": self._rows if len(self) else None,
+            "notes": self.notes,
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        memory, rows = cls(**saved["settings"]), saved["patterns"]
+        memory.notes = dict(saved["notes"])
+        if rows is not None:
+            memory._codings = tuple(map(_restored_coding, saved["codings"]))
+            if len(memory._codings) != cls.sides:
+                raise ValueError("the patterns have the wrong number of sides.")
+            memory._check_codings(memory._codings)
+            memory._chunks = [same_form(rows, memory._blank_rows(whole("patterns", len(rows))))]
+            memory._names = _checked_names(saved["names"], len(rows))
+        return memory
+
+
+def _restored_coding(saved: dict[str, Any]) -> Coding:
+    if np.dtype(saved["dtype"]).kind not in "biuf" or saved["off"] not in (None, 0, -1):
+        raise ValueError("the coding of the patterns is unknown.")
+    return Coding(tuple(whole("A pattern's size", n) for n in saved["shape"]), saved["dtype"], saved["off"])
+
+
+def _checked_names(names: Any, count: int) -> list[str | int | None]:
+    if names is None:
+        return [None] * count
+    listed = [names] if isinstance(names, str) else list(names)
+    if len(listed) != count:
+        raise ValueError(f"There are {count} patterns, but {len(listed)} names.")
+    return [None if name is None else int(name) if isinstance(name, numbers.Integral) else str(name) for name in listed]
