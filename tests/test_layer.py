@@ -358,3 +358,9 @@ def test_a_rule_that_fails_after_many_steps_changes_nothing():
     with pytest.raises(hk.RuleError):
         layer.step([1.0], [10.0, 10.0])
     assert_allclose(layer.weights, 1 - 0.99**50)
+
+
+def test_a_unit_that_starts_well_trained_is_not_diverging():
+    layer = hk.Layer("delta", weights=[-20], activation="softmax", rate=30)
+    layer.train([[1], [-1]], [0, 0])
+    assert_allclose(layer.weights, 10, atol=1e-6)

@@ -110,6 +110,8 @@ def divergence_test(design: Design) -> Callable[..., bool]:
     supervised, limit, steepest = rule.supervised, rule.limit, activation.steepest
     # Where a rule states its own limit, and the output can grow, a rate past that limit settles the matter.
     declared = limit is not lms_limit and not rule.steer and activation.high == math.inf
+    # The first targets may be 0, and their signals tiny, where a bounded unit starts well trained.
+    least = float(activation.high) if supervised and activation.high < math.inf else 0.0
 
     def diverges(monitor: Any, sample: Sample, activity: Activity, j: int, reach: Any) -> bool:
         """For unit j, whose net would move by η·r·reach."""
@@ -118,7 +120,7 @@ def divergence_test(design: Design) -> Callable[..., bool]:
         if not abs(net) + target + abs(signal) + abs(decay) < math.inf:
             return True
         monitor["first_signal"] = monitor["first_signal"] or abs(signal)
-        monitor["reference_magnitude"] = max(monitor["reference_magnitude"], target, monitor["first_signal"])
+        monitor["reference_magnitude"] = max(monitor["reference_magnitude"], target, monitor["first_signal"], least)
         bound = RUNAWAY * monitor["reference_magnitude"]
         if abs(net) <= bound:
             return False

@@ -75,7 +75,7 @@ def single_row(estimator: Any, X: Any) -> Array | None:
 
 def single_label(y: Any) -> Any:
     """The one value in y, or None if y is not plainly that."""
-    values = y if type(y) is list else y.tolist() if getattr(y, "shape", None) == (1,) and hasattr(y, "tolist") else ()
+    values = y if type(y) is list else y.tolist() if getattr(y, "shape", None) == (1,) and hasattr(y, "tolist") else []
     return values[0] if len(values) == 1 and isinstance(values[0], _SCALARS) else None
 
 
