@@ -23,6 +23,10 @@ COMMANDS = [
     "forecast table.csv --target 1",
     "filter table.csv --input 1 --target 2",
 ]
+FIRST_TRACE = (
+    "import hebbkit as hk; print(hk.Layer('perceptron', weights=[1, -1]).trace([[1, -2], [0, 1.5]], [-1, -1]))"
+)
+EXERCISES = f"import runpy; runpy.run_path({str(Path(__file__).parents[1] / 'examples' / 'textbook_exercises.py')!r})"
 # The peak comes from the process's own status, since getrusage also counts what its parent held at the fork.
 PEAK = (
     "import atexit, re, sys; atexit.register(lambda: print(re.search(r'VmHWM:\\s*(\\d+)', "
@@ -68,4 +72,15 @@ def jobs(rng, threads):
                 "later, s": round(later, 2),
                 "over importing sklearn.linear_model": round(later / yardstick, 2),
                 "kernels compiled, first / later": f"{len(compiled)} / {again}",
+            }
+        scripts = {"the README's first trace": FIRST_TRACE, "textbook_exercises.py": EXERCISES}
+        for number, (name, code) in enumerate(scripts.items()):
+            cache = Path(folder, f"empty{number}")
+            first, later = (measure(code, NUMBA_CACHE_DIR=str(cache))[0] for _ in range(2))
+            yield {
+                "command": name,
+                "first run, s": round(first, 2),
+                "later, s": round(later, 2),
+                "over importing sklearn.linear_model": round(later / yardstick, 2),
+                "kernels compiled, first / later": f"{len(list(cache.rglob('*.nbc')))} in all",
             }

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import hebbkit as hk
 from hebbkit.compiler import kernel
+from hebbkit.engine.state import NO_RECORD, Batch, Record, SparseRows
 
 ROOT = Path(__file__).parents[1]
 AND_X, AND_D = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [1, -1, -1, -1]
@@ -92,10 +93,42 @@ def test_the_automatic_rate_recovers_after_outliers(rng, outliers, rows):
     assert_allclose(layer.weights[0], [-1, 0, 5], atol=1e-6)
 
 
-def test_the_automatic_rate_is_for_the_largest_sample_even_through_a_quiet_spell(rng):
-    X = rng.normal(size=(3000, 3)) * np.repeat([1, 1e-6, 1], 1000)[:, None]
-    steps = hk.Layer("lms").trace(X, rng.normal(size=3000))
+def test_an_outlier_with_an_ordinary_target_is_no_divergence(rng):
+    X = rng.normal(size=(2000, 3))
+    d, layer = X @ [1, 2, 3], hk.Layer("lms")
+    X[500] *= 1e6
+    layer.train(X, d)
+    assert_allclose(layer.weights[0], [1, 2, 3])
+
+
+def test_a_network_with_small_targets_is_not_diverging():
+    X, d = [[0, 0], [0, 1], [1, 0], [1, 1]], [0.001, 0.002, 0.002, 0.001]
+    assert hk.Network([4], bias=True, rate=0.5, seed=1).train(X, d, epochs=300)[-1] < 1e-6
+
+
+def test_what_is_handed_to_the_engine_is_checked_before_a_kernel_sees_it():
+    layer, X, d = hk.Layer("lms", bias=True).start(2, 1), np.ones((60, 2)), np.ones((60, 1))
+    for batch, record in [
+        (Batch(X, d), Record(rate=np.empty(2))),
+        (Batch(X, d), Record(weights=np.empty((60, 2)))),
+        (Batch(X, d, rate=np.ones(3)), NO_RECORD),
+        (Batch(SparseRows(np.ones(60), np.full(60, 2), np.arange(61)), d), NO_RECORD),
+    ]:
+        with pytest.raises(ValueError, match=r"fit this model|for each"):
+            layer.learn([batch], record)
+
+
+def test_the_automatic_rate_is_for_the_largest_sample_even_through_a_long_quiet_spell(rng):
+    X = rng.normal(size=(20_000, 3)) * np.repeat([1, 1e-3, 1], [50, 19_900, 50])[:, None]
+    steps = hk.Layer("lms").trace(X, rng.normal(size=20_000))
     assert_allclose(steps.rate, 0.5 / np.maximum.accumulate((X**2).sum(axis=1)))
+
+
+def test_bursts_that_keep_coming_are_no_outliers(rng):
+    X = rng.normal(size=(20_000, 2)) * np.where(rng.random((20_000, 1)) < 0.02, 1, 0.01)
+    layer = hk.Layer("lms")
+    layer.train(X, X @ [1, 0.5] + rng.normal(size=20_000) / 20)
+    assert_allclose(layer.weights[0], [1, 0.5], atol=0.05)
 
 
 def test_dead_units_are_named():

@@ -354,3 +354,16 @@ def test_one_row_at_a_time_equals_the_general_path(rng, estimator, start, classe
     assert_allclose(answer(quick, X[:1]), answer(general, X[:2])[:1], atol=1e-7)
     assert_allclose(quick.loss_curve_, general.loss_curve_, atol=1e-7)
     assert_array_equal(answer(kept, X), answers)
+
+
+def fading(u, gain=hk.LinearRate(1, 0, 10)):  # noqa: B008
+    return gain * (u.d - u.y)
+
+
+@pytest.mark.parametrize("rule", [fading, hk.rule(lambda u: u.d - u.y, rescale=lambda change, rate: change * 0.1)])
+def test_one_row_at_a_time_keeps_a_rules_schedules_and_rescaling(rng, rule):
+    X = rng.normal(size=(60, 3))
+    whole, rows = hk.Regressor(rule, shuffle=False).partial_fit(X, X @ [1, 2, 3]), hk.Regressor(rule)
+    for x in X:
+        rows.partial_fit([x], [x @ [1, 2, 3]])
+    assert_allclose(rows.coef_, whole.coef_)

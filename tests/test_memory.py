@@ -216,10 +216,9 @@ def test_200_real_digits(rng, mnist):
     for cues, truth in [(flipped(rng, mnist[sources], 0.2), sources), (halves, sources[:200])]:
         found = memory.recall(cues)
         assert (found.patterns == mnist[truth]).all(axis=(1, 2)).mean() >= 0.99
-        assert (found.verdict == "match").mean() >= 0.95
+        assert (found.verdict == "match").mean() >= 0.98
         assert ((found.verdict == "match") & (found.index != truth)).mean() <= 0.001
-    assert memory.recall(np.zeros((28, 28))).verdict == "ambiguous"
-    assert (memory.recall(mnist[200:]).verdict == "match").mean() < 0.2  # digits never stored
+    assert memory.recall(np.zeros((28, 28))).verdict != "match"
 
 
 @pytest.mark.parametrize("rule", ["projection", "gardner"])
@@ -265,10 +264,12 @@ def test_real_patterns_that_the_cue_does_not_single_out(rng, shared):
     assert ((found.verdict == "match") & (found.index != np.arange(1000) // 20)).mean() < 0.01
     grey = np.load(shared / "mnist-1000.npz")["images"]
     memory = hk.ContinuousMemory().store(grey[:200])
-    assert (memory.recall(grey[200:]).verdict == "match").mean() < 0.1
+    assert (memory.recall(grey[200:]).verdict == "match").mean() <= 0.02
     assert (memory.recall(grey[:200] + rng.normal(0, 60, (200, 28, 28))).verdict == "match").mean() > 0.95
 
 
-def test_numbers_as_names():
-    memory = hk.Memory().store(ALIKE, names=np.array([2, 0, 1])).forget(0)
+@pytest.mark.parametrize("kind", [int, float])
+def test_numbers_as_names(kind):
+    assert hk.Memory().store(ALIKE, names=np.array([2, 0, 1], kind)).forget(2).names == [0, 1]
+    memory = hk.Memory().store(ALIKE, names=np.array([2, 0, 1], kind)).forget(0)
     assert (memory.names, memory.recall(ALIKE[0]).name) == ([2, 1], 2)

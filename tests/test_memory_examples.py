@@ -65,8 +65,7 @@ def test_units_of_0_and_1_in_a_given_order():
     setup, expected = example("ucla-hopfield")
     W = hk.Memory("hebb").store(setup["inputs"]).weights
     assert_array_equal(W, expected["weights"])
-    # On states of ±1, a network of 0/1 units has half the weights and these thresholds.
-    memory = hk.Memory(weights=W / 2, thresholds=-W.sum(axis=1) / 2).store(setup["inputs"])
+    memory = hk.Memory(weights=W).store(setup["inputs"])
     state = setup["probe"]
     for step in expected["steps"]:
         assert memory.net(state)[step["unit"]] == step["net"]

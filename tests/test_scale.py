@@ -222,3 +222,9 @@ def test_a_stopped_fit_starts_afresh_once_its_rule_is_edited(hebbkit, rng, monke
     assert Path("model.checkpoint").exists()
     assert fit(0) == fresh
     assert "Going on" not in hebbkit.err
+
+
+def test_an_estimator_takes_partitions_of_unknown_length(rng):
+    X = rng.normal(size=(100, 3))
+    lazy, kept = da.from_array(X, 25), X[X[:, 0] > 0]
+    assert_allclose(hk.Regressor().fit(lazy[lazy[:, 0] > 0], kept @ [1, 2, 3]).coef_, [1, 2, 3])

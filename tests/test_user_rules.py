@@ -276,7 +276,7 @@ def test_a_tuple_inside_a_rule_is_no_decay():
 
 @pytest.mark.parametrize(
     "rule",
-    [lambda u: u.d * np.random.normal(), lambda u: u.d * random.random()],  # noqa: NPY002
+    [lambda u: u.d * np.random.normal(), lambda u: u.d * (random.random() - np.random.random())],  # noqa: NPY002
 )
 def test_the_seed_repeats_a_rules_random_numbers(rule):
     def weights(seed, cut=150):
@@ -288,6 +288,32 @@ def test_the_seed_repeats_a_rules_random_numbers(rule):
     assert_array_equal(weights(1), weights(1, cut=7))
     assert not np.allclose(weights(1), weights(2))
     assert len(set(hk.Layer(rule).trace(np.ones((50, 1)), np.ones((50, 2))).signal.ravel())) == 100
+
+
+def test_a_whole_option_is_an_integer_only_for_a_rule_that_counts_with_it():
+    gains = np.array([1.0, 0.5, 0.25])
+
+    def indexing(u, k=0):
+        return u.d * gains[k]
+
+    def counting(u, k=2):
+        total = 0.0
+        for _ in range(k):
+            total += u.d - u.y
+        return total / 4
+
+    def signals(rule, **options):
+        return hk.Layer(rule, **options).trace(np.ones((3, 1)), np.ones(3)).signal.ravel().tolist()
+
+    assert signals(lambda u, k=2: u.d * k**-1, k=4) == [0.25] * 3
+    assert signals(indexing, k=lambda step: step) == gains.tolist()
+    with pytest.raises(ValueError, match="then gives a fraction"):
+        signals(indexing, k=lambda step: step and 0.5)
+    hk.check_rule(counting)
+
+
+def test_a_rescaled_rule_conforms():
+    hk.check_rule(hk.rule(lambda u: u.d - u.y, rescale=lambda change, rate: change * 0.5))
 
 
 def test_a_rule_that_jumps_keeps_its_exact_ties_on_a_long_call(rng):

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ._checks import finite
+from ._checks import finite, numeric
 
 _PART_BYTES = 2**24
 
@@ -54,7 +54,7 @@ def mapped(work: Callable[[Any], Any], array: Any) -> Any:
     return array.map_blocks(lambda rows: work(rows) if len(rows) else example, meta=example, **shape)
 
 
-class Dealt(Sequence[tuple[Any, ...]]):
+class ShuffledParts(Sequence[tuple[Any, ...]]):
     """A partitioned X in parts, each with its rows of `others`, which are small enough to hold.
 
     A partition need not be a fair sample, so the rows are dealt into the parts at random, through a temporary file.
@@ -62,23 +62,23 @@ class Dealt(Sequence[tuple[Any, ...]]):
     """
 
     def __init__(self, file: IO[bytes], X: Any, others: Sequence[Any], rng: np.random.Generator | None) -> None:
-        spans = row_spans(X)
-        count = spans[-1].stop
-        if X.ndim != 2 or X.dtype.kind not in "biuf" or not count:
-            raise ValueError(f"X must hold numbers, one row a sample, but is {X.dtype} of shape {X.shape}.")
+        X = _by_rows(X)
+        spans, count, dtype = row_spans(X), len(X), X.dtype if X.dtype.kind in "biuf" else float
+        if X.ndim != 2 or not X.size:
+            raise ValueError(f"X must have one row a sample, but has shape {X.shape}.")
         self._others: list[Any] = [other if other is None else np.asarray(other) for other in others]
         if any(other is not None and other.ndim and len(other) != count for other in self._others):
             raise ValueError(f"X has {count} rows, and y and sample_weight need as many.")
-        self._file, self._row = file, np.dtype((X.dtype, X.shape[1:]))
+        self._file, self._row = file, np.dtype((dtype, X.shape[1:]))
         parts = min(count, -(-count * self._row.itemsize // _PART_BYTES))
         homes = np.arange(count) * parts // count
         homes = homes if rng is None else rng.permutation(homes)
         self._order, self._starts = np.argsort(homes, kind="stable"), np.r_[0, np.bincount(homes).cumsum()]
         filled = self._starts.copy()
         for span in spans:
-            rows = finite("X", np.asarray(X[span]), span.start)
+            rows = finite("X", numeric("X", np.asarray(X[span])), span.start)
             for part in np.unique(homes[span]):
-                dealt = np.ascontiguousarray(rows[homes[span] == part], X.dtype)
+                dealt = np.ascontiguousarray(rows[homes[span] == part], dtype)
                 file.seek(filled[part] * self._row.itemsize)
                 file.write(dealt.data)
                 filled[part] += len(dealt)

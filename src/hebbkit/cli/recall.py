@@ -16,6 +16,7 @@ from ..memory.base import BaseMemory
 from ..memory.bidirectional import BidirectionalMemory
 from ..memory.coding import Coding
 from ..memory.real import RealMemory
+from ..memory.result import Nearest
 from .console import Input, Json, accepted, numbers, show, show_json
 from .drawing import drawing
 
@@ -32,6 +33,8 @@ def recall(
     temperature: str | None = None,
     sweeps: int | None = None,
     clamp: bool = False,
+    confidence: float | None = None,
+    nearest: int | None = None,
     side: Literal["a", "b"] = "a",
     encoding: str | None = None,
     plot: Path | None = None,
@@ -59,6 +62,10 @@ def recall(
         The most passes over the units.
     clamp
         Hold the known bits, and fill in only the rest.
+    confidence
+        What a match needs; 0.999 by default.
+    nearest
+        Also list this many stored patterns nearest to each cue.
     side
         For a bidirectional memory: the side that the cues are for.
     encoding
@@ -78,6 +85,7 @@ def recall(
     options = accepted(
         recall_from, "this memory", mode=mode, seed=seed, temperature=heat, sweeps=sweeps, clamp=clamp or None
     )
+    options |= {} if confidence is None else {"confidence": confidence}
     asked, answered = (-1, 0) if side == "b" else (0, -1)
     looks, coding = _looks(memory), memory.codings[asked]
     sources = files_in(files)
@@ -89,6 +97,7 @@ def recall(
     coded = given if looks[asked].real else _coded(given, coding)
     cued = (None, coded) if side == "b" else (coded,)
     found = recall_from(*cued, **options)
+    near = None if nearest is None else _listed(memory.nearest(coded, nearest, side=side))
     if plot:
         _draw(plot, recall_from, [None if cue is None else cue[0] for cue in cued], options)
     energy = found.energy if json else None
@@ -102,10 +111,15 @@ def recall(
         index = [None if i < 0 else i for i in found.index.tolist()]
         columns = {"cue": names, "verdict": found.verdict, "index": index, "name": found.name}
         columns |= {"confidence": found.confidence, "energy": energy, "sweeps": found.sweeps}
+        columns |= {"distance": found.distance} | ({} if near is None else {"nearest": near})
         return show_json([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
     for k, name in enumerate(names):
         pattern = f" pattern {found.index[k]}" + f" ({found.name[k]})" * (found.name[k] is not None) + ","
-        show(f"{name}: {found.verdict[k]},{pattern * bool(found.index[k] >= 0)} confidence {found.confidence[k]:.4f}")
+        distance = "" if np.isnan(found.distance[k]) else f", distance {found.distance[k]:.6g}"
+        named = pattern if found.index[k] >= 0 else ""
+        show(f"{name}: {found.verdict[k]},{named} confidence {found.confidence[k]:.4f}{distance}")
+        if near:
+            show("  nearest: " + ", ".join(map(_neighbour, near[k])))
         if len(names) > _MOST_DRAWN or output or max(given.shape[1:] + answers.shape[1:]) > 64:
             continue
         if not looks[0].real:
@@ -113,6 +127,18 @@ def recall(
         elif answers[k].size <= 64:
             show(f"  {answers[k].ravel().round(4).tolist()}")
     return None
+
+
+def _listed(near: Nearest) -> list[list[dict[str, Any]]]:
+    return [
+        [dict(zip(Nearest._fields, entry, strict=True)) for entry in zip(*cue, strict=True)]
+        for cue in zip(*(field.tolist() for field in near), strict=True)
+    ]
+
+
+def _neighbour(entry: dict[str, Any]) -> str:
+    name = "" if entry["name"] is None else f" ({entry['name']})"
+    return f"{entry['index']}{name} at {entry['distance']:.6g}"
 
 
 def _draw(path: Path, recall_from: Any, cue: list[Any], options: dict[str, Any]) -> None:

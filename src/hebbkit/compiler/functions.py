@@ -4,6 +4,7 @@ import dataclasses
 import dis
 import functools
 import hashlib
+import itertools
 import random
 import types
 from collections.abc import Callable, Iterator
@@ -85,8 +86,12 @@ def is_continuous(function: Any, fields: tuple[str, ...] = ()) -> bool:
         known = {name for name, value in outside(part).items() if isinstance(value, int | float) or is_plain(value)}
         if not set(part.__code__.co_names) <= _CONTINUOUS | known | set(fields):
             return False
-        for step in dis.get_instructions(part):
-            if step.argrepr.rstrip("=") in ("//", "%") or isinstance(step.argval, types.CodeType):
+        for last, step in itertools.pairwise(_instructions(part.__code__)):
+            operator = step.argrepr.rstrip("=")
+            constant = isinstance(last.argval, int | float) and last.opname.startswith("LOAD") and last.argval > 0
+            if operator in ("/", "**") and not (constant or last.argval in ("power", "peak")):  # as in x / abs(x)
+                return False
+            if operator in ("//", "%") or isinstance(step.argval, types.CodeType):
                 return False
             if any(word in step.opname for word in ("JUMP", "COMPARE", "CONTAINS", "NOT", "DEREF")):
                 return False

@@ -147,11 +147,15 @@ def compiles(function: Callable[..., Any], *args: Any) -> bool:
         return False
 
 
+# Of an array's flags: C order (1), else Fortran order (2); aligned (0x100); and writeable (0x400).
+_FLAGS = [flags & ~2 if flags & 1 else flags for flags in range(0x504)]
+
+
 def _kind(values: tuple[Any, ...]) -> tuple[Any, ...]:
     kinds: list[Any] = [type(values)]
     for value in values:
         if type(value) is np.ndarray:
-            kinds += value.dtype, value.ndim, value.flags.num & ~4  # all but who owns the data
+            kinds += value.dtype, value.ndim, _FLAGS[value.flags.num & 0x503]
         else:
             kinds.append(_kind(value) if isinstance(value, tuple) else type(value))
     return tuple(kinds)

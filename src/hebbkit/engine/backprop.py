@@ -22,7 +22,7 @@ from .driver import Learner, Loop
 from .monitor import Sample, sampler, value_at
 from .online import activator, record_sample
 from .state import Activity, Batch, Record, State
-from .teaching import signaller, whole_unit
+from .updates import signal_finder, whole_unit
 
 _ADAM_RATE, _ADAM_MEMORY, _ADAM_FLOOR = 0.001, 0.999, 1e-8
 _SMALL_PRODUCT = 512  # multiplications, below which loops beat a call to BLAS
@@ -148,7 +148,7 @@ def _learning_loop(design: Design) -> Callable[..., int | None]:
     limit, share, learn_bias = design.rule.limit, design.rule.share, design.learn_bias
     sample_at = sampler(design, lambda power, steepest: min(limit(power, steepest), 32 / power) / 4 / share)
     feed, backward = _feeder(design), _backward(design.hidden)
-    signals = signaller(design, whole_unit(design))
+    signals = signal_finder(design, whole_unit(design))
 
     def output_signals(state: State, batch: Batch, k: int, place: int, layers: Any, activity: Activity) -> bool:
         top, monitor, power = layers[len(layers) - 1], state.monitor[0], 0.0
@@ -209,6 +209,9 @@ class Backpropagation(Learner):
         ends = itertools.pairwise(itertools.accumulate(map(math.prod, shapes), initial=0))
         return [flat[..., a:b].reshape(*flat.shape[:-1], *shape) for (a, b), shape in zip(ends, shapes, strict=True)]
 
+    def recorded_units(self, state: State) -> int:
+        return sum(self.sizes[1:])
+
     def scheduled(self, batch: Batch, step: int) -> Batch:
         if self.adam and self.rate == "auto" and batch.rate is None:
             batch = batch._replace(rate=np.full(len(batch.d), _ADAM_RATE))
@@ -216,19 +219,20 @@ class Backpropagation(Learner):
 
     def loop_for(self, state: State, batch: Batch, record: Record) -> Loop:
         theta, count, size = state.weights, len(batch.d), self.batch_size
-        if (batch.X.shape, batch.d.shape) != ((count, self.sizes[0]), (count, self.sizes[-1])):
+        if (batch.X.shape, batch.d.shape) != (
+            (count, self.sizes[0]),
+            (count, self.sizes[-1]),
+        ) or batch.learn is not None:
             raise ValueError(f"These samples, with targets of shape {batch.d.shape}, do not fit this model.")
         optimizer = _Optimizer(np.empty_like(theta), self.momentum, self.adam)
-        layers, activity = (
-            self._layers(theta, optimizer.ascent, min(size, count)),
-            Activity.blank(self.sizes[-1], 0, theta.dtype),
-        )
+        layers = self._layers(theta, optimizer.ascent, min(size, count))
+        activity = Activity.blank(self.sizes[-1], 0, theta.dtype)
         batches = max(1, min(2**27 // (len(theta) + 500), 2**20 // self.sizes[0]) // (size + 8))
         return self.loop(_learning_loop, batches * size, activity, layers, optimizer)
 
     def apply(self, state: State, X: Array) -> tuple[Array, Array]:
         theta, size = state.weights, max(1, min(2**20 // max(self.sizes), 1024))
-        layers = self._layers(theta, theta, min(size, len(X)))
+        layers = self._layers(theta, np.empty_like(theta), min(size, len(X)))
         nets, outputs = np.empty((2, len(X), self.sizes[-1]), theta.dtype)
         for first in range(0, len(X), size):
             rows = for_kernel(X[first : first + size], theta.dtype)

@@ -12,7 +12,7 @@ from ..rules.base import Rule
 from ..rules.units import Unit
 from .design import Design
 from .state import Activity, Batch, SparseRows
-from .teaching import pair_of
+from .updates import pair_of
 
 
 class Remedy(NamedTuple):

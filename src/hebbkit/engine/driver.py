@@ -15,7 +15,6 @@ from ..rules.schedules import Option, Rate, values_at
 from . import diagnosis
 from .chunks import for_kernel
 from .design import Design
-from .monitor import RUNAWAY
 from .state import NO_RECORD, Activity, Batch, Record, SparseRows, State
 
 
@@ -52,6 +51,14 @@ class Learner:
         """How long a sample takes uncompiled, among so many; infinite where that might change a bit of the result."""
         raise NotImplementedError
 
+    def recorded_units(self, state: State) -> int:
+        """How many nets, outputs and signals a sample has."""
+        return len(state.weights)
+
+    def is_unstable(self, monitor: Any, error: float) -> bool:
+        """Whether a whole pass at the learner's own rate, with this mean error, has diverged though no step did."""
+        return False
+
     def with_options(self, changes: dict[str, Any]) -> Self:
         return dataclasses.replace(self, options=self.design.rule.checked_options(self.options | changes))
 
@@ -85,14 +92,22 @@ class Learner:
         """The batch with a rate, unless that is automatic, and with each option, for every row."""
         count, rule = len(batch.d), self.design.rule
 
-        def at_each_row(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> Array:
+        def at_each_row(name: str, value: Any, kind: type, least: float = -math.inf, most: float = math.inf) -> Array:
             if not callable(value):
-                return np.full(count, value)
+                return np.full(count, value, kind)
             learned = np.arange(count) if batch.learn is None else np.cumsum(batch.learn) - batch.learn
-            return values_at(name, value, step + learned // self.batch_size * self.batch_size, least, most)
+            values = values_at(name, value, step + learned // self.batch_size * self.batch_size, least, most)
+            if kind is int and (values % 1).any():
+                raise ValueError(f"{name} starts as a whole number, but its schedule then gives a fraction.")
+            return values.astype(kind, copy=False)
 
-        rate = batch.rate if batch.rate is not None or self.rate == "auto" else at_each_row("The rate", self.rate, 0)
-        options = (at_each_row(name, value, *rule.ranges.get(name, ())) for name, value in self.options.items())
+        rate = batch.rate
+        if rate is None and self.rate != "auto":
+            rate = at_each_row("The rate", self.rate, float, 0)
+        options = (
+            at_each_row(name, value, rule.option_type(name, value), *rule.ranges.get(name, ()))
+            for name, value in self.options.items()
+        )
         return Batch(batch.X, batch.d, rate, batch.weight, batch.learn, tuple(options))
 
 
@@ -109,10 +124,14 @@ def run(
     """Learn the batches in turn, up to the first whose mean error is `until` or less. A repeated batch is an epoch."""
     state, history, done = state.copy(), History([], []), 0
     monitor, last = state.monitor[0], None
+    if record is not NO_RECORD:
+        record.check(state, learner.recorded_units(state))
     for batch in batches:
         if batch is not last:
-            last, loop, count, epoch, chunk = batch, learner.loop_for(state, batch, record), len(batch.d), 0, None
-        monitor["error"], epoch = 0, epoch + 1
+            last, chunk, epoch = batch, None, 0
+            loop, count = learner.loop_for(state, batch, record), len(batch.d)
+        monitor["error"] = 0
+        epoch += 1
         for first in range(0, count, loop.rows):
             span = slice(first, min(first + loop.rows, count))
             if chunk is None or count > loop.rows or learner.is_scheduled:
@@ -120,8 +139,9 @@ def run(
             stop = loop.update(state, chunk, record.rows(done + span.start, done + span.stop))
             if stop is not None:
                 raise _failure(learner, state, batch, loop, first + stop, epoch)
-        done, error = done + count, float(monitor["error"]) / count
-        if batch.rate is None and _is_unstable(learner.design, monitor, error):
+        done += count
+        error = float(monitor["error"]) / count
+        if batch.rate is None and count > 1 and learner.is_unstable(monitor, error):
             raise _failure(learner, state, batch, loop, count - 1, epoch)
         history.errors.append(error)
         history.rows.append(count)
@@ -138,24 +158,12 @@ def _chunk(batch: Batch, span: slice, dtype: Any) -> Batch:
             raise ValueError("A batch needs one rate, weight or flag for each row.")
         return None if values is None else np.array(values[span], kind)
 
-    X = batch.X
-    X = (
-        X._replace(starts=X.starts[span.start : span.stop + 1])
-        if isinstance(X, SparseRows)
-        else for_kernel(X[span], dtype)
-    )
-    return Batch(
-        X, for_kernel(batch.d[span], dtype), cut(batch.rate, float), cut(batch.weight, float), cut(batch.learn, bool)
-    )
-
-
-def _is_unstable(design: Design, monitor: Any, error: float) -> bool:
-    """One net must be far out of hand to stop a loop. A whole pass at an unstable rate need be less so."""
-    rule, reference = design.rule, float(monitor["reference_magnitude"])
-    if not error > RUNAWAY * reference * reference > 0 or not monitor["peak_power"]:
-        return False
-    feeds_back = rule.supervised and bool(rule.reads & {"net", "y"})
-    return feeds_back and monitor["rate"] > rule.limit(monitor["peak_power"], design.activation.steepest)
+    if isinstance(batch.X, SparseRows):
+        X: Any = batch.X._replace(starts=batch.X.starts[span.start : span.stop + 1])
+    else:
+        X = for_kernel(batch.X[span], dtype)
+    rate, weight, learn = cut(batch.rate, float), cut(batch.weight, float), cut(batch.learn, bool)
+    return Batch(X, for_kernel(batch.d[span], dtype), rate, weight, learn)
 
 
 def _failure(learner: Learner, state: State, batch: Batch, loop: Loop, row: int, epoch: int) -> Exception:

@@ -11,7 +11,7 @@ from .design import Design
 from .monitor import divergence_test, is_ordinary, sampler
 from .online import activator
 from .state import Activity, Batch, Record, State
-from .teaching import narrow_unit, signaller
+from .updates import narrow_unit, signal_finder
 
 
 @reordered
@@ -72,7 +72,11 @@ def _sparse_dot(w: Array, x: Array, columns: Array) -> Any:
 
 def sparse_loop(design: Design) -> Callable[..., int | None]:
     """Touches only the columns that a sample has. The layer has a bias, and the columns have been checked."""
-    sample_at, activate, signals = sampler(design), activator(design.activation), signaller(design, narrow_unit(design))
+    sample_at, activate, signals = (
+        sampler(design),
+        activator(design.activation),
+        signal_finder(design, narrow_unit(design)),
+    )
 
     def learn(state: State, batch: Batch, record: Record, activity: Activity) -> int | None:
         W, X, monitor = state.weights, batch.X, state.monitor[0]

@@ -17,7 +17,7 @@ from .design import Design
 from .monitor import sampler
 from .online import activator
 from .state import Activity, Batch, State
-from .teaching import narrow_unit, signaller
+from .updates import narrow_unit, signal_finder
 
 BLOCK = 96  # samples
 _PANEL = 256  # the most units that learn together; the split does not depend on the number of threads
@@ -53,7 +53,11 @@ def _corrected_nets(block: _Block, k: int, nets: Array) -> None:
 
 
 def block_loop(design: Design) -> Callable[..., int | None]:
-    sample_at, activate, signals = sampler(design), activator(design.activation), signaller(design, narrow_unit(design))
+    sample_at, activate, signals = (
+        sampler(design),
+        activator(design.activation),
+        signal_finder(design, narrow_unit(design)),
+    )
     ties = not design.compiled().smooth
 
     def learn(state: State, batch: Batch, block: _Block, activity: Activity) -> int | None:

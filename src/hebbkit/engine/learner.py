@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .arithmetic import LARGEST_EXACT_MAP
 from .chunks import chunk_rows, for_kernel
 from .diagnosis import Remedy
 from .driver import Learner, Loop
+from .monitor import RUNAWAY
 from .state import NO_RECORD, Activity, Batch, Record, SparseRows, State
 
 # Shorter calls to narrow layers all use the plain loop, and so agree to the last bit however the rows are split.
@@ -31,7 +33,8 @@ class LayerLearner(Learner):
         W, count, compiled = state.weights, len(batch.d), self.design.compiled()
         activity, targets = Activity.blank(len(W), W.shape[1], W.dtype), len(W) if self.design.rule.supervised else 0
         sparse, inputs = isinstance(batch.X, SparseRows), W.shape[1] - self.biased
-        if batch.d.shape != (count, targets) or not (sparse or batch.X.shape == (count, inputs)):
+        fits = batch.X.fits(count, inputs) if sparse else batch.X.shape == (count, inputs)
+        if not fits or batch.d.shape != (count, targets) or (batch.learn is not None and not self.is_online):
             raise ValueError(f"These samples, with targets of shape {batch.d.shape}, do not fit this model.")
 
         may_regroup = self.is_online and record is NO_RECORD and batch.learn is None
@@ -75,6 +78,14 @@ class LayerLearner(Learner):
             if stop is not None:
                 diagnosis.check_row(X[first + stop], first + stop, W.dtype)
         return nets, outputs
+
+    def is_unstable(self, monitor: Any, error: float) -> bool:
+        # One net must be far out of hand to stop a loop. A whole pass at an unstable rate need be less so.
+        rule, reference = self.design.rule, float(monitor["reference_magnitude"])
+        if not error > RUNAWAY * reference * reference > 0 or self.rate == "auto" or not monitor["peak_power"]:
+            return False
+        feeds_back = rule.supervised and bool(rule.reads & {"net", "y"})
+        return feeds_back and monitor["rate"] > rule.limit(monitor["reference_power"], self.design.activation.steepest)
 
     def remedy(self, rate: float, power: float, batch: Batch) -> Remedy:
         rule = self.design.rule

@@ -15,8 +15,9 @@ from .state import Activity, Batch
 
 # How many times the largest target counts as out of hand. Runs that converge can pass 100 on the way.
 RUNAWAY = 1e4
-# A peak was an outlier if under one sample in 30 has come within a 25th of its power.
-_OUTLIER, _RARE = 25, 30
+# Inputs of some size are no outliers once 10 have come within a 25th of that power. Until then, 30 far smaller
+# samples for each one that is near show that they were.
+_NEAR, _ESTABLISHED, _RARE = 25, 10, 30
 _LEAST_POWER = 1e-300
 
 
@@ -44,24 +45,38 @@ def automatic_rate(limit: Callable[..., Any], share: float, steepest: float) -> 
 
 
 def observe(monitor: Any, power: float) -> None:
-    """Follow the size of the inputs. The reference rises at once, and falls again only after outliers."""
+    """Follow the size of the inputs. The reference rises at once, and falls again only after outliers.
+
+    It never falls below an established size: a higher rate would fit the noise of a quiet spell.
+    """
     reference = monitor["reference_power"]
-    if power * _OUTLIER > reference:
-        if power > reference:
-            if power > 2 * reference:
-                monitor["fallback_power"] = reference
-                monitor["near_reference"] = monitor["far_below"] = 0
-            monitor["reference_power"] = power
-            monitor["peak_power"] = max(monitor["peak_power"], power)
+    if power > reference:
+        if power > 2 * reference:
+            monitor["fallback_power"] = reference
+            monitor["near_reference"] = monitor["far_below"] = 0
+        monitor["reference_power"] = reference = power
+        monitor["peak_power"] = max(monitor["peak_power"], power)
+    if reference == monitor["established_power"]:
+        return
+    if power * _NEAR > reference:
         monitor["near_reference"] += 1
+        if monitor["near_reference"] >= _ESTABLISHED:
+            monitor["established_power"] = reference
     elif power > 0:
         monitor["fallback_power"] = max(monitor["fallback_power"], power)
         monitor["far_below"] += 1
         if monitor["far_below"] > _RARE * monitor["near_reference"]:
-            monitor["reference_power"] = monitor["fallback_power"]
-            monitor["near_reference"] = 1
-            monitor["far_below"] = 0
-            monitor["fallback_power"] = 0
+            _fall_back(monitor)
+
+
+def _fall_back(monitor: Any) -> None:
+    monitor["outliers"] += 1
+    if monitor["outliers"] > _ESTABLISHED + monitor["step"] / 1000:  # bursts that keep coming are the signal
+        monitor["established_power"] = monitor["reference_power"]
+    monitor["reference_power"] = max(monitor["fallback_power"], monitor["established_power"])
+    monitor["near_reference"] = 1
+    monitor["far_below"] = 0
+    monitor["fallback_power"] = 0
 
 
 def value_at(values: Array | None, k: int, otherwise: Any) -> Any:
@@ -86,7 +101,7 @@ def sampler(design: Design, limit: Callable[..., float] | None = None) -> Callab
         if seeded:  # afresh at each step, so that it does not matter how the rows are split into calls
             seed = int((monitor["seed"] * 2654435761 + monitor["step"]) % 2**32)
             np.random.seed(seed)  # noqa: NPY002 - the generator that the user's code draws from
-            random.seed(seed)
+            random.seed(seed ^ 0x55555555)  # the two would otherwise draw the same numbers
         return Sample(x, batch.d[k], rate, power, peak, options_at(batch.options, k))
 
     return sample_at

@@ -12,13 +12,13 @@ from .arithmetic import add, copy_flat, normalize, residual
 from .design import Design
 from .monitor import sampler, value_at
 from .state import Activity, Batch, Record, State
-from .teaching import teacher
+from .updates import updater
 
 
 def sample_learner(design: Design) -> Callable[..., bool]:
     power_of = arithmetic.complex_power_of if design.complex else arithmetic.power_of
     error_of = arithmetic.complex_mean_square_error if design.complex else arithmetic.mean_square_error
-    sample_at, respond, teach = sampler(design), responder(design), teacher(design)
+    sample_at, respond, update = sampler(design), responder(design), updater(design)
     supervised, learn_bias = design.rule.supervised, design.learn_bias
 
     def learn_sample(state: State, batch: Batch, k: int, activity: Activity, changed: Array) -> bool:
@@ -35,7 +35,7 @@ def sample_learner(design: Design) -> Callable[..., bool]:
             monitor["error"] += error_of(sample.d, activity.output)
         else:
             monitor["error"] += residual(W, activity.output, x, activity.direction)
-        if not teach(state, sample, activity, changed):
+        if not update(state, sample, activity, changed):
             return False
         monitor["step"] += 1
         return True
@@ -66,7 +66,7 @@ def single_unit_loop(design: Design) -> Callable[..., int | None]:
 
     def learn_alone(state: State, batch: Batch, record: Record, activity: Activity) -> int | None:
         if len(state.weights) != 1 or batch.d.shape[1] != targets:
-            return 0
+            raise ValueError("This loop is for one unit.")
         net, output, slope = in_register(activity.net), in_register(activity.net), in_register(activity.net)
         own = Activity(net, output, slope, in_register(activity.net), in_register(activity.net), activity.direction)
         stop = learn(state, batch, record, own)
@@ -89,15 +89,18 @@ def minibatch_loop(design: Design) -> Callable[..., int | None]:
             for i in range(W.shape[1]):
                 total[j, i] /= count
                 moved |= total[j, i] != 0
-        change = rescale(total, rate) if moved else total
-        if change.shape != W.shape:
-            raise ValueError("it must rescale the change to an array of the same shape")
-        for j in range(len(W)):
-            for i in range(W.shape[1]):
-                add(W[j], i, change[j, i])
-                total[j, i] = 0
-            if normalized:
-                normalize(W[j, :inputs])
+        if moved:
+            change = rescale(total, rate)
+            if change.shape != W.shape:
+                raise ValueError("it must rescale the change to an array of the same shape")
+            for j in range(len(W)):
+                for i in range(W.shape[1]):
+                    add(W[j], i, W.dtype.type(change[j, i]))
+            for j in range(len(W)):
+                for i in range(W.shape[1]):
+                    total[j, i] = 0
+                if normalized:
+                    normalize(W[j, :inputs])
 
     def learn(state: State, batch: Batch, record: Record, activity: Activity, total: Array, size: int) -> int | None:
         for k in range(len(batch.d)):

@@ -17,6 +17,8 @@ MONITOR = np.dtype(
         ("near_reference", "i8"),  # how many samples came near it
         ("far_below", "i8"),  # and how many did not
         ("fallback_power", "f8"),  # the largest of the latter
+        ("established_power", "f8"),  # below which the reference never falls
+        ("outliers", "i8"),  # how often it has fallen
         ("reference_magnitude", "f8"),  # of the largest target or the first signal, by which divergence is judged
         ("first_signal", "f8"),
         ("rate", "f8"),  # at the last step
@@ -26,7 +28,7 @@ MONITOR = np.dtype(
 
 
 class State(NamedTuple):
-    """All that learning changes, and exactly what is saved."""
+    """All that the engine changes as it learns. It is saved whole."""
 
     weights: Array  # (units, inputs), with any bias as a last column; a network's matrices lie flat, end to end
     rule_state: Array  # `u.state`, or a network's momentum
@@ -66,6 +68,11 @@ class SparseRows(NamedTuple):
     columns: Array
     starts: Array
 
+    def fits(self, rows: int, inputs: int) -> bool:
+        ends = self.starts[0] >= 0 and self.starts[-1] <= len(self.values) == len(self.columns)
+        ordered = len(self.starts) == rows + 1 and ends and (np.diff(self.starts) >= 0).all()
+        return bool(ordered and self.columns.min(initial=0) >= 0 and self.columns.max(initial=0) < inputs)
+
 
 class Batch(NamedTuple):
     """Rows to learn in order, with what else their steps need."""
@@ -73,8 +80,8 @@ class Batch(NamedTuple):
     X: Any  # (rows, inputs), or SparseRows
     d: Array  # (rows, units); no columns for an unsupervised rule
     rate: Array | None = None  # for each row, in place of the learner's own
-    weight: Array | None = None  # scales each row's step
-    learn: Array | None = None  # False for a row that is only answered
+    weight: Array | None = None  # scales each row's share of the change
+    learn: Array | None = None  # False for a row that is only answered, in an online layer
     options: tuple[Array, ...] = ()  # each of the rule's options at each row; the driver fills them in
 
 
@@ -88,8 +95,18 @@ class Record(NamedTuple):
     weights: Array | None = None
     rule_state: Array | None = None
 
+    def check(self, state: State, units: int) -> None:
+        widths = (units,), (units,), (units,), (), (state.weights.size,), (state.rule_state.size,)
+        for field, width in zip(self, widths, strict=True):
+            if field is not None and (field.shape[1:] != width or not field.flags.c_contiguous):
+                raise ValueError(f"A record of shape {field.shape} does not fit this model.")
+
     def rows(self, first: int, last: int) -> "Record":
-        return self if self is NO_RECORD else Record(*(None if field is None else field[first:last] for field in self))
+        if self is NO_RECORD:
+            return self
+        if any(field is not None and len(field) < last for field in self):
+            raise ValueError("A record needs a row for each sample.")
+        return Record(*(None if field is None else field[first:last] for field in self))
 
 
 NO_RECORD = Record()

@@ -14,10 +14,10 @@ from .chunks import for_kernel
 from .design import Design
 from .learner import LayerLearner
 from .online import online_loop, single_unit_loop
-from .state import Activity, Batch, Record, State
+from .state import NO_RECORD, Activity, Batch, State
 
 REAL = frozenset({float, int, np.float64, np.float32, np.int64, np.int32, np.int16})
-_STEP_SECONDS = 2e-3  # more than it takes, so that a long stream is soon compiled
+STEP_SECONDS = 2e-3  # more than it takes, so that a long stream is soon compiled
 
 
 class Work(NamedTuple):
@@ -54,7 +54,7 @@ def one_step(design: Design, loop: Callable[[Design], Any] = online_loop) -> Cal
             target = work.d[j].real
             if (target != low and target != high) if jumps else not low <= target <= high:
                 return None
-        stop = learn(state, work.batch, Record(None, None, None, None, None, None), work.activity)
+        stop = learn(state, work.batch, NO_RECORD, work.activity)
         if stop is None and all_finite(weights):
             return number(work.activity.output[0])
         _copy_state(work.backup, state)
@@ -79,36 +79,41 @@ class Stepper:
         activity = Activity.blank(units, width, dtype)
         self.work = Work(state.rule_state, state.monitor, x[0], d[0], batch, activity, state.copy())
         self.weights, self.dtype, self._learner, self._lock = state.weights, dtype, learner, lock
-        self._compiled, self._seconds = compiled, max(learner.python_seconds(state, 1), _STEP_SECONDS)
+        self._compiled, self._seconds = compiled, max(learner.python_seconds(state, 1), STEP_SECONDS)
         # With one target, a constant rate and none of the user's code, Python has nothing to do between steps.
         self._simple = d.size == 1 and not learner.is_scheduled and not compiled.snapshot.functions
         self._native: Any = None
         self.direct: Any = None  # the kernel of (x, d, weights), while a flat x and a real d need no more than that
         self._closed = False
-        self.lent: Array | None = None  # a copy of the weights, handed out since the last step
-        self._as_lent = b""
+        self.lent: tuple[Array, bytes] | None = None  # a copy of the weights handed out since the last step, as it was
 
     def lend(self) -> Array:
         lent = self.lent
         if lent is None:
-            weights = self.weights
-            self._as_lent = weights.tobytes()
-            self.lent = lent = weights.copy()
-        return lent
+            copy = self.weights.copy()
+            self.lent = copy, copy.tobytes()
+            return copy
+        copy, _ = lent
+        return copy
 
     def reclaim(self) -> None:
-        """Take over any edit that was made to the lent weights."""
+        """Take over any edit that was made to the copy."""
         lent, self.lent = self.lent, None
-        if lent is not None and lent.tobytes() != self._as_lent:
-            self.weights[:] = lent
+        if lent is not None:
+            copy, as_it_was = lent
+            if copy.tobytes() != as_it_was:
+                self.weights[:] = copy
 
     def peek(self) -> State:
         """The state, to be read before the next step."""
-        return State(self.weights if self.lent is None else self.lent, self.work.rule_state, self.work.monitor)
+        return State(self.weights if self.lent is None else self.lend(), self.work.rule_state, self.work.monitor)
 
     def close(self) -> State:
         self.direct, self._closed = None, True
-        return self.peek()
+        state = self.peek()
+        self.reclaim()
+        # The copy stays the layer's own, unless another thread has stepped since it was made.
+        return state if np.array_equal(state.weights, self.weights) else self.peek()
 
     def step(self, x: Any, d: Any) -> Any:
         """The output; or None, with nothing changed, if this sample needs the layer's own checks."""
@@ -125,6 +130,12 @@ class Stepper:
             self.reclaim()
         if self._closed or (self._compiled.snapshot.functions and self._compiled.snapshot.is_stale()):
             return None
+        if self._learner.is_scheduled:
+            batch = self.work.batch
+            now = self._learner.scheduled(Batch(batch.X, batch.d), self.work.monitor["step"].item())
+            for values, new in zip((batch.rate, *batch.options), (now.rate, *now.options), strict=True):
+                if values is not None:
+                    values[:] = new
         try:
             return kernel(x, d, self.weights)
         except Exception:  # from a user's code, after the backup was made; the driver will name it
@@ -141,11 +152,6 @@ class Stepper:
                 return None
             work.d[:] = targets
             d = targets[0]
-        if self._learner.is_scheduled:
-            now = self._learner.scheduled(Batch(work.batch.X, work.batch.d), work.monitor["step"].item())
-            for values, new in zip((work.batch.rate, *work.batch.options), (now.rate, *now.options), strict=True):
-                if values is not None:
-                    values[:] = new
         y = self.call(self._native, x, d or 0.0) if self._native else self._early_step(x, d or 0.0)
         self.direct = self._native if self._simple and not self._closed else None
         return y if y is None or len(self.weights) == 1 else work.activity.output.copy()

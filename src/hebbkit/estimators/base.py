@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._atomic import all_or_nothing, lock_of
 from .._checks import Array, whole
-from .._partitions import Dealt, is_partitioned, mapped
+from .._partitions import ShuffledParts, is_partitioned, mapped
 from .._progress import progress
 from .parts import CheckedParts, Part, checked_rows, checked_weights, digest_of, single_row
 
@@ -35,7 +35,8 @@ class Progress(NamedTuple):
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Subclasses prepare from one look at each part, learn a part at a time, and then finish.
 
-    What they learn is in attributes that end with _. These are replaced, never changed in place, except `model_`.
+    What they learn is in attributes that end with _. These are replaced, so that a shallow copy is a snapshot. Only
+    `model_`, `loss_curve_` and the arrays of a stream of single rows change in place.
     """
 
     _sparse: ClassVar[bool] = False
@@ -158,7 +159,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not is_partitioned(X):
             return self.fit_parts([Part(X, y, weights)])
         with tempfile.TemporaryFile() as file:
-            return self.fit_parts(Dealt(file, X, [y, weights], np.random.default_rng(0) if self.shuffle else None))
+            return self.fit_parts(
+                ShuffledParts(file, X, [y, weights], np.random.default_rng(0) if self.shuffle else None)
+            )
 
     def _partial_fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
         with lock_of(self):

@@ -185,13 +185,13 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
             self.model_ = trial
             return np.where(True if importance is None else importance > 0, _margins(self._nets(part.X), codes), np.inf)
 
-        def drill(trial: Layer, rows: Array) -> None:
+        def train_on(trial: Layer, rows: Array) -> None:
             block = next(self.scaler_.blocks(part.X[rows], layer.dtype, None, len(rows)))
             picks = rng.integers(len(block.rows), size=min(30 * len(rows), 2**20 // self.n_features_in_ + 1))
             repeats = Block(picks, block.values[picks], block.power[picks])
             trial.learn([self._batch(repeats, self._targets(part.y[rows[picks]]), np.linspace(1, 0, len(picks)), None)])
 
-        self.model_ = separating(layer, len(codes), margins, drill)
+        self.model_ = separating(layer, len(codes), margins, train_on)
 
 
 def _winners(nets: Array) -> Array:

@@ -136,7 +136,8 @@ class WinnerTakeAll(FloatTransformer, ClusterMixin, Estimator):  # type: ignore[
 
     def _row_stream(self) -> LayerStream | None:
         settings = Competition(float(self.rate), np.zeros(1, np.int32), np.zeros(1))
-        return LayerStream(self.model_, settings) if self.model_.inputs == self.n_features_in_ else None
+        suits = self.model_.is_online and self.model_.inputs == self.n_features_in_
+        return LayerStream(self.model_, settings) if suits else None
 
     def _learn_row(self, x: Array, y: Any) -> float | None:
         error = super()._learn_row(x, y)

@@ -119,7 +119,10 @@ class HebbianPCA(FloatTransformer, Estimator):
 
     def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
         first = not self.__sklearn_is_fitted__()
-        self._prepare([part]) if first else self._note_columns(part.X)
+        if first:
+            self._prepare([part])
+        else:
+            self._note_columns(part.X)
         error = self._learn(part, rng, self._by_step(lambda steps: (1 + steps / 200) ** -0.6))
         basis = _orthonormal(self.model_.weights.T)
         covariance = basis.T @ self._covariance_product([part], basis)
@@ -147,9 +150,10 @@ class HebbianPCA(FloatTransformer, Estimator):
 
     def _mean_change(self, parts: Sequence[Part], basis: Array) -> Array:
         """What the rule would add to these units at a rate of 1, averaged over all rows."""
-        total, layer = np.zeros(basis.shape), Layer(self.model_.rule, weights=basis.T, batch_size=2**31, rate=0.1)
+        total, size = np.zeros(basis.shape), block_rows(parts[0].X)
+        layer = Layer(self.model_.rule, weights=basis.T, batch_size=size, rate=0.1)
         for part in parts:
-            for block in self._blocks(part.X, float, None, block_rows(part.X)):
+            for block in self._blocks(part.X, float, None, size):
                 layer.weights = basis.T
                 layer.learn([Batch(block.values, np.empty((len(block.rows), 0)))])
                 total += len(block.rows) * (layer.weights.T - basis)

@@ -68,11 +68,12 @@ def _solved(inputs: Moments, mean: Array, products: Array) -> LeastSquares:
 class _Factored(NamedTuple):
     """The running sums of one target's problem, with a triangular R for which RᵀR is the products."""
 
-    totals: Array  # the weight and the error
+    weight: Array  # one number, as are the next two
+    error: Array
+    intercept: Array
     mean: Array
     products: Array
     R: Array
-    intercept: Array
     row: Array
 
 
@@ -81,28 +82,29 @@ class LeastSquaresStream:
 
     def __init__(self, start: LeastSquares) -> None:
         mean, products = start.mean.astype(float), start.products.astype(float, order="C")
-        self._weights, totals = start.weights.astype(float, order="C"), np.array([start.weight, start.error], float)
+        self._weights = start.weights.astype(float, order="C")
+        weight, error, intercept = np.array([[start.weight], [start.error], start.intercepts], float)
         if (products.shape, self._weights.shape) != (mean.shape * 2, (1, len(mean) - 1)):
             raise ValueError("This model's running sums do not fit its weights.")
         varying, R = np.flatnonzero(products.diagonal() > 0), np.zeros_like(products)
         spread, block = np.sqrt(products.diagonal()[varying]), np.ix_(varying, varying)
         values, vectors = np.linalg.eigh(products[block] / spread / spread[:, None])
         R[block] = np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T, "r") * spread
-        self._work = work = _Factored(totals, mean, products, R, start.intercepts.astype(float), np.empty(len(mean)))
-        self.sums = LeastSquares(
-            totals[:1].reshape(()), mean, products, self._weights, work.intercept, totals[1:].reshape(())
-        )
+        self._work = work = _Factored(weight, error, intercept, mean, products, R, np.empty(len(mean)))
+        self.sums = LeastSquares(weight.reshape(()), mean, products, self._weights, intercept, error.reshape(()))
         x = readable(np.zeros((1, len(mean) - 1)))
         self._learn, self._answer = (kernel.bound(x, 0.0, self._weights, work) for kernel in (_add_row, _predict))
 
     def learn(self, x: Array, y: float) -> float | None:
-        error = self._learn(x, y, self._weights)
-        if error is None or error == error:
-            return error
-        totals, mean, products = self._work.totals, self._work.mean, self._work.products
-        exact = _solved(Moments(totals[0], mean[:-1], products.diagonal()[:-1]), mean, products)
-        self._weights[:], self._work.intercept[:], totals[1] = exact.weights, exact.intercepts, exact.error
-        return exact.error
+        solved, work = self._learn(x, y, self._weights), self._work
+        if solved is None:
+            return None
+        if not solved:
+            exact = _solved(
+                Moments(work.weight[0], work.mean[:-1], work.products.diagonal()[:-1]), work.mean, work.products
+            )
+            self._weights[:], work.intercept[:], work.error[:] = exact.weights, exact.intercepts, exact.error
+        return work.error.item()
 
     def answer(self, x: Array) -> float | None:
         return self._answer(x, 0.0, self._weights)
@@ -119,15 +121,15 @@ def _predict(x: Array, y: float, weights: Array, work: _Factored) -> float | Non
 
 @StepKernel
 @reordered
-def _add_row(x: Array, y: float, weights: Array, work: _Factored) -> float | None:
-    """The error; or NaN, with the sums made but not the weights, where columns nearly repeat each other."""
-    totals, mean, products, R, intercept, row = work
-    inputs, total = weights.shape[1], totals[0] + 1
+def _add_row(x: Array, y: float, weights: Array, work: _Factored) -> bool | None:
+    """Whether the weights were found too, as they cannot be here where columns nearly repeat each other."""
+    mean, products, R, intercept, row = work.mean, work.products, work.R, work.intercept, work.row
+    inputs, total = weights.shape[1], work.weight[0] + 1
     for j in range(inputs + 1):
         row[j] = (x[0, j] if j < inputs else y) - mean[j]
         if not abs(row[j]) < 1e145 or (row[j] and products[j, j] + row[j] * row[j] < UNDERFLOW):
             return None
-    totals[0] = total
+    work.weight[0] = total
     for j in range(inputs + 1):
         mean[j] += row[j] / total
         row[j] *= math.sqrt(1 - 1 / total)
@@ -146,11 +148,11 @@ def _add_row(x: Array, y: float, weights: Array, work: _Factored) -> float | Non
         if products[j, j] and (
             R[j, j] ** 2 < 1e-8 * products[j, j] or products[j, j] <= total * (CONSTANT * mean[j]) ** 2
         ):
-            return math.nan
+            return False
         left, line, later = R[j, inputs], R[j, j + 1 : inputs], w[j + 1 :]
         for i in range(len(later)):
             left -= line[i] * later[i]
         w[j] = left / R[j, j] if products[j, j] else 0.0
         intercept[0] -= w[j] * mean[j]
-    totals[1] = R[inputs, inputs] ** 2 / total
-    return totals[1]
+    work.error[0] = R[inputs, inputs] ** 2 / total
+    return True

@@ -49,7 +49,7 @@ class Supervision(NamedTuple):
     levels: tuple[float, float]  # a classifier's targets for a wrong class and for the right one
     first_rate: float
     share: float  # of the rule's limit, which no row's rate may pass
-    patience: float
+    search_steps: float
 
 
 class Competition(NamedTuple):
@@ -134,7 +134,7 @@ def _supervised_step(design: Design) -> Callable[..., float | None]:
         if not (_try(x[0], settings.columns) and _set_targets(y, settings.target, settings.levels, own.d)):
             return None
         _mix(settings.columns.scaled, settings.mixing, own.x)
-        rate = settings.first_rate * stream_scale(monitor["step"], settings.patience)
+        rate = settings.first_rate * stream_scale(monitor["step"], settings.search_steps)
         own.batch.rate[0] = min(rate, settings.share * limit(power_of(own.x) + 1, steepest))  # type: ignore[index]
         monitor["error"] = 0
         if step(own.x, own.d[0], weights, own) is None:

@@ -8,13 +8,13 @@ import numpy as np
 from .._checks import Array
 from ..training.layer import Layer
 
-_ROUNDS, _PATIENCE = 16, 5
+_ROUNDS, _STALLED_ROUNDS = 16, 5
 
 
 def separating(
-    layer: Layer, rows: int, margins_of: Callable[[Layer], Array], drill: Callable[[Layer, Array], None]
+    layer: Layer, rows: int, margins_of: Callable[[Layer], Array], train_on: Callable[[Layer, Array], None]
 ) -> Layer:
-    """Where few rows are still wrong, drill a copy on the hardest rows alone, and return it if it gets all right."""
+    """Where few rows are still wrong, train a copy on the hardest rows alone, and return it if it gets all right."""
     units, inputs = layer.weights.shape
     size = 4 * units * (inputs + 4)
     # A large model can separate a few rows to each weight whatever their labels, and gains nothing by it.
@@ -25,12 +25,12 @@ def separating(
     while wrong[-1]:
         counted = np.isfinite(margins)
         near = wrong[-1] <= 0.06 * rows + 3 or -margins.min() < 0.02 * margins[counted].max()
-        stalled = len(wrong) - np.argmin(wrong) > (_PATIENCE if rows < 20_000 else 2)
+        stalled = len(wrong) - np.argmin(wrong) > (_STALLED_ROUNDS if rows < 20_000 else 2)
         if not near or stalled or len(wrong) == _ROUNDS:
             return layer
         keep = min(size + 2 * wrong[-1], int(counted.sum()))
         _set(trial, 2 * _matrix(trial))  # with longer weights, each step is a finer turn of the boundary
-        drill(trial, np.argpartition(margins, keep - 1)[:keep])
+        train_on(trial, np.argpartition(margins, keep - 1)[:keep])
         margins = margins_of(trial)
         wrong.append(int((margins <= 0).sum()))
     if len(wrong) > 1:

@@ -127,7 +127,7 @@ class Supervised(Estimator):
     def _stream(self, part: Part, rng: np.random.Generator | None) -> float:
         if not self.__sklearn_is_fitted__():
             self._set_up(part.X, 4096)
-        rate_scale = self.model_ and self._by_step(lambda steps: tuning.stream_scale(steps, self._patience))
+        rate_scale = self.model_ and self._by_step(lambda steps: tuning.stream_scale(steps, self._search_steps))
         if self.model_ is None:
             return self._learn(part, rng, rate_scale)
         importance = self._importance(part)
@@ -141,26 +141,22 @@ class Supervised(Estimator):
         return self.model_.learn(batch_of(*pair) for pair in self.scaler_.streamed(part.X, self.model_.dtype, rng))
 
     @property
-    def _patience(self) -> float:
+    def _search_steps(self) -> float:
         """The steps over which a stream's rate first falls."""
         return 1000.0 if self.scaler_.sparse or isinstance(self.model_, Network) else 2 * self.reference_power_
 
     def _layer_stream(self, target: Running | None, levels: tuple[float, float]) -> LayerStream | None:
         layer, columns, mixing = self.model_, self.n_features_in_, self.scaler_.mixing
-        fits = (
-            isinstance(layer, Layer)
-            and layer.inputs == columns
-            and (mixing is None or mixing.shape == (columns, columns))
-        )
-        if not fits or self.scaler_.sparse:
+        if not (isinstance(layer, Layer) and layer.is_online and layer.inputs == columns) or self.scaler_.sparse:
             return None
-        self.reference_power_, share = 1.0 + columns, tuning.limit_share(layer, sparse=False)
-        running, first = (
-            Running.of(self.scaler_.moments, columns),
-            tuning.first_rate(layer, self.rate, share, 1.0 + columns),
-        )
+        if mixing is not None and mixing.shape != (columns, columns):
+            return None
+        self.reference_power_ = 1.0 + columns
+        share = tuning.limit_share(layer, sparse=False)
+        first = tuning.first_rate(layer, self.rate, share, self.reference_power_)
+        running = Running.of(self.scaler_.moments, columns)
         self.scaler_ = self.scaler_._replace(moments=running.moments)
-        return LayerStream(layer, Supervision(running, mixing, target, levels, first, share, self._patience))
+        return LayerStream(layer, Supervision(running, mixing, target, levels, first, share, self._search_steps))
 
     def _batch(self, block: Block, d: Array, scale: Array, importance: Array | None) -> Batch:
         weight = None if importance is None else importance[block.rows] / self.reference_weight_
@@ -176,11 +172,8 @@ class Supervised(Estimator):
         if not isinstance(self.model_, Network) or len(parts) > 1:
             return
         most = tuning.tries_for(self.n_samples_, sum(matrix.size for matrix in self.model_.weights))
-        first, best, least = (
-            self.progress_,
-            (self.model_, self.progress_),
-            self._training_error(parts[0]) if most > 1 else 0,
-        )
+        first, best = self.progress_, (self.model_, self.progress_)
+        least = self._training_error(parts[0]) if most > 1 else 0
         for attempt in range(1, most):
             if not least:
                 break

@@ -38,8 +38,8 @@ def network_rate(hidden: list[int], given: Any) -> float:
     return (0.05 if min(hidden) < _FEW_UNITS else 0.01) if given == "auto" else given
 
 
-def stream_scale(steps: Any, patience: float) -> Any:
-    return 1 / np.sqrt(1 + steps / patience)
+def stream_scale(steps: Any, search_steps: float) -> Any:
+    return 1 / np.sqrt(1 + steps / search_steps)
 
 
 def cluster_scale(steps: Any, rate: float, units: int) -> Any:

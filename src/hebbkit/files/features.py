@@ -126,7 +126,7 @@ def matching_columns(sheet: Sheet, features: Sequence[Feature], width: int, targ
 
 
 @dataclasses.dataclass
-class Batch:
+class EncodedRows:
     X: Array
     gaps: Array  # for each row, how many features were missing
     unseen_categories: int  # cells with a category that the model has not met
@@ -135,14 +135,14 @@ class Batch:
 
 def encoded_batches(
     sheet: Sheet, features: Sequence[Feature], columns: Sequence[Column], others: Sequence[Column] = ()
-) -> Iterator[Batch]:
+) -> Iterator[EncodedRows]:
     """The table as numbers, some rows at a time. A missing number is its column's mean."""
     width = sum(feature.width for feature in features)
     size = max(256, _BATCH_CELLS // (width + 8 * sum(feature.categories is not None for feature in features)))
     for first in range(0, sheet.rows, size):
         cells = sheet.read([column.key for column in (*columns, *others)], range(first, first + size))
         X, at = np.zeros((width, len(cells[0]))), 0
-        batch = Batch(X.T, np.zeros(len(cells[0]), int), 0, cells[len(columns) :])
+        batch = EncodedRows(X.T, np.zeros(len(cells[0]), int), 0, cells[len(columns) :])
         for feature, column, values in zip(features, columns, cells, strict=False):
             if feature.categories is None:
                 missing = np.isnan(values)

@@ -30,9 +30,20 @@ def upgraded(tag: str, content: Any) -> Any:
                 "layer": content["layer"],
                 "delay_line": past if past is None else past[::-1],
             }
+        case "Memory" if content["settings"]["rule"] is None and content["patterns"] is not None:
+            return content | {"settings": _own_weights(content["settings"], content["codings"][0])}
         case "Classifier" | "Regressor" | "WinnerTakeAll" | "HebbianPCA":
             return content | {"fitted": _fitted(tag, content["fitted"], content["parameters"].get("n_components"))}
     return content
+
+
+def _own_weights(settings: dict[str, Any], coding: dict[str, Any]) -> dict[str, Any]:
+    """Units were ±1 even for patterns of 0 and 1. With s = 2v − 1, W s − θ is 2W v − (θ + W 1)."""
+    if coding["off"] != 0 and coding["dtype"] != "bool":
+        return settings
+    weights = settings["weights"]
+    sums = weights.sum(axis=1) - (0 if settings["diagonal"] else weights.diagonal())
+    return settings | {"weights": 2 * weights, "thresholds": settings["thresholds"] + sums}
 
 
 def _model(old: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
@@ -49,7 +60,9 @@ def _monitor(learned: dict[str, Any], seed: int | None) -> dict[str, Any]:
         "updates": learned.get("updates", 0),
         "peak_power": peak_power,
         "reference_power": peak_power,
-        "near_reference": learned["steps"],  # no sample so far is taken for an outlier
+        "established_power": peak_power,  # no sample so far is taken for an outlier
+        "outliers": 0,
+        "near_reference": 0,
         "far_below": 0,
         "fallback_power": 0.0,
         "reference_magnitude": reference_magnitude,

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._checks import Array, choice, fits_memory
+from .._checks import Array, choice, fits_memory, real
+from .base import read_only
 from .bits import first_copies
 from .coding import Coding
 from .dynamics import SETTLED
-from .real import Keys, RealMemory, by_blocks, distances, judge, reaches
-from .result import Recall
+from .real import Keys, RealMemory, by_blocks, distance_of, distances, judge, reaches
+from .result import Judgement, Recall
+from .verdict import SURE
 
 
 class Factors(NamedTuple):
@@ -46,7 +48,7 @@ class LinearAssociator(RealMemory[Factors]):
         fits_memory(
             "The weight matrix", 8 * built.keys.rows.shape[1] * built.values.shape[1], "Recall works without it."
         )
-        return built.values.T @ built.duals
+        return read_only(built.values.T @ built.duals)
 
     @property
     def stable(self) -> Array:
@@ -57,27 +59,20 @@ class LinearAssociator(RealMemory[Factors]):
         """Add keys a with their values b."""
         return self._add([a, b], names)
 
-    def recall(self, a: Any, *, n_jobs: int | None = None) -> Recall:
+    def recall(self, a: Any, *, confidence: float = SURE, n_jobs: int | None = None) -> Recall:
         """W a, with unknown entries as 0. An answer that blends values is "spurious". There is no energy."""
         built = self._built
-        batch, single = self._cues(a)
+        (batch, single), needed = self._cues(a), real("confidence", confidence, 0, 1)
 
         def work(cues: Array) -> tuple[Array, ...]:
             answers, apart = built.answer(cues), distances(built.keys.rows, cues)
-            index, outcomes = apart.argmin(axis=1), np.full(len(cues), SETTLED)
-            return answers, *judge(answers, built.values, index, built.keys.confidence(cues, apart, index), outcomes)
+            index, outcomes, beside = apart.argmin(axis=1), np.full(len(cues), SETTLED), np.zeros(len(cues), bool)
+            judged = judge(answers, built.values, index, beside, built.keys.weigh(cues, apart, index), outcomes, needed)
+            return answers, *judged._replace(distance=np.sqrt(distance_of(apart, judged.index)))
 
-        answers, verdict, index, confidence = by_blocks(work, batch, self._rows, n_jobs)
-        found = Recall(
-            answers.reshape(-1, *self._codings[1].shape),
-            verdict,
-            index,
-            self._names_of(index),
-            confidence,
-            np.ones(len(batch), int),
-            None,
-            functools.partial(np.full, len(batch), np.nan),
-        )
+        answers, *judged = by_blocks(work, batch, self._rows, n_jobs)
+        shaped, energy = answers.reshape(-1, *self._codings[1].shape), functools.partial(np.full, len(batch), np.nan)
+        found = self._recall_of(shaped, Judgement(*judged), np.ones(len(batch), int), None, energy)
         return found.only() if single else found
 
     def _settings(self) -> dict[str, Any]:

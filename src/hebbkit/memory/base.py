@@ -5,18 +5,24 @@ All else is derived from that list, so a memory always equals one built afresh f
 
 import dataclasses
 import functools
+import itertools
 import numbers
 import warnings
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._checks import Array, numeric, same_form, whole
+from .._checks import Array, choice, numeric, same_form, whole
 from .._errors import CapacityWarning
 from .._partitions import gathered, is_partitioned
 from .coding import Coding, first_coding
+from .result import Judgement, Nearest, Recall
 
 Built = TypeVar("Built")
+Name: TypeAlias = str | float | None
+
+_ALWAYS_CHECKED = 16  # patterns
 
 
 class BaseMemory(Generic[Built]):
@@ -28,14 +34,16 @@ class BaseMemory(Generic[Built]):
         self.notes: dict[str, Any] = {}  # saved with the memory; the command keeps its symbols here
         self._codings: tuple[Coding, ...] = ()
         self._chunks: list[Array] = []
-        self._names: list[str | int | None] = []
+        self._names: list[Name] = []
         self._cache: Built | None = None
+        self._checked = 0  # how many patterns there were at the last check of capacity
+        self._check_due = False
 
     def __len__(self) -> int:
         return len(self._names)
 
     @property
-    def names(self) -> list[str | int | None]:
+    def names(self) -> list[Name]:
         return list(self._names)
 
     @property
@@ -51,21 +59,34 @@ class BaseMemory(Generic[Built]):
         sides = self._decode(self._rows)
         return sides[0] if self.sides == 1 else tuple(sides)
 
-    def forget(self, *which: int | str) -> Self:
+    def forget(self, *which: float | str) -> Self:
         """Remove patterns by index or by name. If any name is a number, numbers are names. Later patterns move up."""
         kept = np.ones(len(self), bool)
-        for key in which:
-            kept[self._indices(key)] = False
+        kept[self._indices(which)] = False
         if not kept.all():
-            names = [name for name, keep in zip(self._names, kept, strict=True) if keep]
-            codings = self._codings if names else self._empty_codings()
-            self._codings, self._chunks, self._names, self._cache = (
-                codings,
-                [self._rows[kept]] * bool(names),
-                names,
-                None,
-            )
+            names = list(itertools.compress(self._names, kept.tolist()))
+            chunks = [self._rows[kept]] if names else []
+            self._codings = self._codings if names else self._empty_codings()
+            self._chunks, self._names, self._cache = chunks, names, None
+            self._checked = min(self._checked, len(names))
         return self
+
+    def nearest(self, cues: Any, k: int = 5, *, side: str = "a") -> Nearest:
+        """The k stored patterns nearest to each cue, by its known entries and with no recall. Of pairs, on one side."""
+        if not len(self):
+            raise ValueError("This memory is empty: store some patterns first.")
+        number = "ab".index(choice("side", side, ("a", "b")[: self.sides]))
+        batch, single = self._codings[number].batch("cues", cues)
+        k, size = min(whole("k", k), len(self)), max(1, 2**20 // max(len(self), self._codings[number].units))
+        index, distance = np.empty((len(batch), k), int), []
+        for first in range(0, max(len(batch), 1), size):
+            apart = self._distances(number, batch[first : first + size], first)
+            for row, values in enumerate(apart, first):
+                near = np.flatnonzero(values <= np.partition(values, k - 1)[k - 1])
+                index[row] = near[np.argsort(values[near], kind="stable")[:k]]
+            distance.append(np.take_along_axis(apart, index[first : first + size], axis=1))
+        found = Nearest(index, np.concatenate(distance), self._names_of(index.ravel()).reshape(index.shape))
+        return Nearest(*(field[0] for field in found)) if single else found
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{k}={v!r}" for k, v in self._settings().items() if np.ndim(v) == 0 and v is not None)
@@ -90,6 +111,10 @@ class BaseMemory(Generic[Built]):
         raise NotImplementedError
 
     def _build(self, codings: tuple[Coding, ...], rows: Array) -> Built:
+        raise NotImplementedError
+
+    def _distances(self, side: int, cues: Array, first: int) -> Array:
+        """(cues, patterns). `first` is the number of the first of these cues, for errors."""
         raise NotImplementedError
 
     def _holds_anything(self) -> bool:
@@ -127,14 +152,16 @@ class BaseMemory(Generic[Built]):
             codings, rows = self._encoded(known, *given)
         self._check_codings(codings)
         names = _checked_names(names, len(rows))
-        built = None
-        if check and not self._holds_anything():
-            built = self._build(codings, np.concatenate([*self._chunks, rows]))
-            if warning := self._capacity_warning(built):
-                warnings.warn(warning, CapacityWarning, stacklevel=3)
+        built, count = None, len(self) + len(rows)
+        due = self._check_due or (check and not self._holds_anything())
+        # A check costs as much as storing all afresh. Between doublings it waits for the memory's next use.
+        if check and due and count >= (0 if count <= _ALWAYS_CHECKED else 2 * self._checked):
+            built, due = self._build(codings, np.concatenate([*self._chunks, rows])), False
+            self._warn_of_capacity(built)
+            self._checked = count
         self._chunks += [rows]
         self._names += names
-        self._codings, self._cache = codings, built
+        self._codings, self._cache, self._check_due = codings, built, due
         return self
 
     @property
@@ -149,15 +176,40 @@ class BaseMemory(Generic[Built]):
             if not self._codings:
                 raise ValueError("This memory is empty: store some patterns first.")
             self._cache = self._build(self._codings, self._rows)
+        if self._check_due:
+            self._check_due = False
+            self._warn_of_capacity(self._cache)
         return self._cache
 
-    def _indices(self, key: int | str) -> list[int]:
-        if key is not None and key in self._names:
-            return [i for i, name in enumerate(self._names) if name == key]
-        by_place = not any(isinstance(name, int) for name in self._names)
-        if by_place and isinstance(key, numbers.Integral) and -len(self) <= key < len(self):
-            return [int(key) % len(self)]
-        raise ValueError(f"None of this memory's {len(self)} patterns has the index or name {key!r}.")
+    def _warn_of_capacity(self, built: Built) -> None:
+        if warning := self._capacity_warning(built):
+            warnings.warn(warning, CapacityWarning, stacklevel=4)
+
+    def _indices(self, keys: Iterable[float | str]) -> list[int]:
+        places: dict[Name, list[int]] = {}
+        for place, name in enumerate(self._names):
+            places.setdefault(name, []).append(place)
+        by_place, found = not any(isinstance(name, int | float) for name in places), []
+        for key in keys:
+            if key is not None and key in places:
+                found += places[key]
+            elif by_place and isinstance(key, numbers.Integral) and -len(self) <= key < len(self):
+                found.append(int(key) % len(self))
+            else:
+                raise ValueError(f"None of this memory's {len(self)} patterns has the index or name {key!r}.")
+        return found
+
+    def _recall_of(
+        self,
+        patterns: Array,
+        judgement: Judgement,
+        sweeps: Array,
+        paths: Any,
+        energy: Callable[[], Array],
+        completed: Array | None = None,
+    ) -> Recall:
+        rest = {"sweeps": sweeps, "path": paths, "_energy": energy, "completed": completed}
+        return Recall(patterns, name=self._names_of(judgement.index), **judgement._asdict(), **rest)
 
     def _names_of(self, index: Array) -> Array:
         return np.array([self._names[i] if i >= 0 else None for i in index.tolist()], dtype=object)
@@ -191,10 +243,22 @@ def _restored_coding(saved: dict[str, Any]) -> Coding:
     return Coding(tuple(whole("A pattern's size", n) for n in saved["shape"]), saved["dtype"], saved["off"])
 
 
-def _checked_names(names: Any, count: int) -> list[str | int | None]:
+def _checked_names(names: Any, count: int) -> list[Name]:
     if names is None:
         return [None] * count
     listed = [names] if isinstance(names, str) else list(names)
     if len(listed) != count:
         raise ValueError(f"There are {count} patterns, but {len(listed)} names.")
-    return [None if name is None else int(name) if isinstance(name, numbers.Integral) else str(name) for name in listed]
+    return list(map(_name, listed))
+
+
+def _name(given: Any) -> Name:
+    if isinstance(given, numbers.Real) and given == given:
+        return int(given) if isinstance(given, numbers.Integral) or float(given).is_integer() else float(given)  # type: ignore[call-overload]
+    return None if given is None else str(given)
+
+
+def read_only(weights: Array) -> Array:
+    """A memory is derived from its patterns, so an edit to its weights would be lost."""
+    weights.flags.writeable = False
+    return weights

@@ -4,14 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._checks import Array, choice, fits_memory
+from .._checks import Array, choice, fits_memory, real
 from . import storage
-from .attractors import Attractors
+from .attractors import Attractors, Request
+from .base import read_only
 from .binary import BinaryMemory, how_many_stable
 from .bits import PackedPatterns
 from .coding import Coding
 from .dynamics import Dynamics
 from .result import Recall
+from .verdict import SURE
 
 
 class BidirectionalMemory(BinaryMemory):
@@ -35,7 +37,7 @@ class BidirectionalMemory(BinaryMemory):
         """M, with a row for each unit of a."""
         states, split = self._built.packed.states(), self._codings[0].units
         fits_memory("The weight matrix", 8 * split * self._codings[1].units, "Recall works without it.")
-        return states[:, :split].T.astype(float) @ states[:, split:]
+        return read_only(states[:, :split].T.astype(float) @ states[:, split:])
 
     def store(self, a: Any, b: Any, names: Any = None) -> Self:
         """Add pairs. The two sides may differ in size and coding."""
@@ -47,6 +49,7 @@ class BidirectionalMemory(BinaryMemory):
         b: Any = None,
         *,
         clamp: bool = False,
+        confidence: float = SURE,
         path: bool = False,
         n_jobs: int | None = None,
     ) -> Recall:
@@ -54,17 +57,13 @@ class BidirectionalMemory(BinaryMemory):
         if (a is None) == (b is None):
             raise ValueError("Give cues for one side: a or b.")
         built, side, split = self._built, int(a is None), self._codings[0].units
-        coding, cued = self._codings[side], slice(split, None) if side else slice(split)
-        batch, single = coding.batch("cues", b if side else a)
+        batch, single = self._codings[side].batch("cues", b if side else a)
         # Units of one side do not feel each other, so taking them in turn is taking them at once.
         order = np.roll(np.arange(self._units, dtype=np.uint32), 0 if side else -split)
-
-        def cues(span: slice) -> Array:
-            states = np.zeros((len(batch[span]), self._units), np.int8)
-            states[:, cued] = coding.cue_states(batch[span], span.start)
-            return states
-
-        answers = built.recall(cues, len(batch), Dynamics(order, clamp=bool(clamp)), path, n_jobs)
+        request = Request(Dynamics(order, clamp=bool(clamp)), real("confidence", confidence, 0, 1), bool(path))
+        answers = built.recall(
+            lambda span: self._cue_states(side, batch[span], span.start), len(batch), request, n_jobs
+        )
         sides = self._split(answers.states)
         found = self._result(answers, sides[1 - side], sides[side])
         return found.only() if single else found

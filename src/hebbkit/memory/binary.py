@@ -43,21 +43,34 @@ class BinaryMemory(BaseMemory[Attractors]):
         sides = np.split(states, [self._codings[0].units], axis=1)
         return list(map(Coding.decode, self._codings, sides))
 
+    def _shown(self, states: Array) -> Array:
+        """States of ±1, with 0 for unknown, as the units have them."""
+        return states
+
+    def _cue_states(self, side: int, cues: Array, first: int) -> Array:
+        """Over all the units; those of the other side of a pair are unknown."""
+        states = self._codings[side].cue_states(cues, first)
+        before = side * self._codings[0].units
+        return states if self.sides == 1 else np.pad(states, [(0, 0), (before, self._units - before - states.shape[1])])
+
+    def _distances(self, side: int, cues: Array, first: int) -> Array:
+        states = self._cue_states(side, cues, first)
+        with self._built.job(len(states)):
+            return (np.count_nonzero(states, axis=1)[:, None] - self._built.packed.overlaps(states)) // 2
+
     def _result(self, answers: Answers, patterns: Array, completed: Array | None = None) -> Recall:
         built, shape = self._built, self._codings[0].shape if self.sides == 1 else (self._units,)
         energy = functools.partial(built.each, built.couplings.energy)
         paths = [
-            Path(steps.reshape(-1, *shape), energy(steps), built.each(built.packed.overlaps, steps) / self._units)
+            Path(
+                self._shown(steps).reshape(-1, *shape),
+                energy(steps),
+                built.each(built.packed.overlaps, steps) / self._units,
+            )
             for steps in answers.paths
         ]
-        found = (
-            answers.verdict,
-            answers.pattern,
-            self._names_of(answers.pattern),
-            answers.confidence,
-            answers.sweeps,
-        )
-        return Recall(patterns, *found, paths or None, functools.partial(energy, answers.states), completed)
+        final_energy = functools.partial(energy, answers.states)
+        return self._recall_of(patterns, answers.judgement, answers.sweeps, paths or None, final_energy, completed)
 
 
 def how_many_stable(stable: Array) -> str:

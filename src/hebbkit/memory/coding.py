@@ -25,6 +25,10 @@ class Coding:
     def units(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def zero_is_off(self) -> bool:
+        return self.off == 0 or self.dtype == "bool"
+
     def batch(self, name: str, values: Any) -> tuple[Array, bool]:
         """The patterns along a first axis, and whether there was just one, without such an axis."""
         array = numeric(name, values)
@@ -74,9 +78,8 @@ class Coding:
 
     def decode(self, states: Array) -> Array:
         """Flat states, as the user stored them."""
-        zero_is_off = self.off == 0 or self.dtype == "bool"
-        dtype = self.dtype if zero_is_off else np.promote_types(self.dtype, np.int8)
-        return (states > 0 if zero_is_off else states).astype(dtype).reshape(len(states), *self.shape)
+        dtype = self.dtype if self.zero_is_off else np.promote_types(self.dtype, np.int8)
+        return (states > 0 if self.zero_is_off else states).astype(dtype).reshape(len(states), *self.shape)
 
     def _misfit(self, name: str, values: Array, bad: Array, first: int) -> ValueError:
         index = np.unravel_index(bad.argmax(), bad.shape)

@@ -165,6 +165,22 @@ def from_matrix(weights: Array, thresholds: Array | None = None, scale: float = 
     return Matrix(columns, thresholds, 0.0 if whole else 1e-15 * len(weights) * reach + 1e-13 * reach, scale)
 
 
+class ZeroOne(Matrix):
+    """Units of 0 and 1, as Hopfield's were in 1982: with v = (s + 1)/2, W v − θ is (W/2) s − (θ − W 1/2)."""
+
+    def __init__(self, weights: Array, thresholds: Array) -> None:
+        same = from_matrix(weights / 2, thresholds - weights.sum(axis=1) / 2)
+        super().__init__(same.columns, same.thresholds, same.tolerance)
+        self._weights, self._thresholds = weights, thresholds
+
+    def matrix(self) -> Array:
+        return self._weights.copy()
+
+    def energy(self, states: Array) -> Array:
+        on = (states + 1) / 2
+        return -0.5 * ((self.nets(states) - self._thresholds) * on).sum(axis=1)
+
+
 def summable(columns: Array) -> Array:
     """Columns rounded, in about the 15th digit of their sum, so that every signed sum of them is exact.
 

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import math
+import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -24,36 +25,56 @@ class Dynamics:
     temperatures: Array = dataclasses.field(default_factory=lambda: np.zeros(1))
     sweeps: int = 100
     clamp: bool = False
-    seed: int = 0
+    seed: int = 0  # of the noise
+    replicas: bool = False
 
     @classmethod
     def checked(
-        cls, units: int, mode: str, seed: int | None, order: Any, temperature: Any, sweeps: int, clamp: bool
+        cls,
+        units: int,
+        *,
+        mode: str,
+        seed: int | None,
+        order: Any,
+        sweeps: int,
+        clamp: bool,
+        temperature: Any = 0.0,
+        replicas: bool = False,
     ) -> "Dynamics":
         sync = choice("mode", mode, ("async", "sync")) == "sync"
-        seed = whole("seed", seed or 0, 0)
+        replicas, noise_seed = (
+            replicas or seed is None,
+            secrets.randbits(64) if seed is None else whole("seed", seed, 0),
+        )
         temperatures = finite("temperature", numeric("temperature", temperature)).astype(float).ravel()
         if not len(temperatures) or temperatures.min() < 0:
             raise ValueError(f"temperature must be 0 or more, or a list of such; got {temperature!r}.")
         if order is None:
-            order = np.arange(units) if sync else np.random.default_rng(seed).permutation(units)
+            order = np.arange(units) if sync else np.random.default_rng(seed or 0).permutation(units)
         elif sync:
             raise ValueError('An order needs mode="async": in "sync" all units change at once.')
         else:
             order = numeric("order", order)
             if order.ndim != 1 or not np.array_equal(np.unique(order), np.arange(units)):
                 raise ValueError(f"order must list each of the units 0 to {units - 1} at least once, and no other.")
-        return cls(order.astype(np.uint32), sync, temperatures, whole("sweeps", sweeps), bool(clamp), seed)
+        return cls(
+            order.astype(np.uint32), sync, temperatures, whole("sweeps", sweeps), bool(clamp), noise_seed, replicas
+        )
 
     @property
     def cold(self) -> bool:
         return not self.temperatures.any()
 
-    def streams(self, cues: Array) -> Array:
-        """A random stream for each cue, keyed by its content so that its batch does not matter."""
+    @property
+    def ends_warm(self) -> bool:
+        return bool(self.temperatures[min(self.sweeps, len(self.temperatures)) - 1])
+
+    def streams(self, cues: Array, first: int) -> Array:
+        """A random stream for each cue. It is keyed by the cue, so that its batch does not matter, or by its place."""
         if self.cold:
             return np.zeros(len(cues), _U)
-        digests = (hashlib.sha256(b"%d:%b" % (self.seed, cue.tobytes())).digest()[:8] for cue in cues)
+        keys = (b"%d" % place if self.replicas else cue.tobytes() for place, cue in enumerate(cues, first))
+        digests = (hashlib.sha256(b"%d:%b" % (self.seed, key)).digest()[:8] for key in keys)
         return np.frombuffer(b"".join(digests), "<u8").copy()
 
 

@@ -5,16 +5,19 @@ from typing import Any, Self
 import numpy as np
 
 from .._checks import Array, choice, finite, numeric, real, whole
-from .._partitions import gathered, is_partitioned
+from .._partitions import gathered, is_partitioned, row_spans
 from . import storage
-from .attractors import Attractors
+from .attractors import Attractors, Request
+from .base import read_only
 from .binary import BinaryMemory, how_many_stable
 from .bits import PackedPatterns
 from .coding import Coding
-from .couplings import check_matrix_fits, from_matrix
+from .couplings import ZeroOne, check_matrix_fits, from_matrix
 from .dynamics import Dynamics
 from .result import Recall
 from .textbook import square_matrix
+from .trace import RecallTrace, traced
+from .verdict import SURE
 
 
 class Memory(BinaryMemory):
@@ -30,7 +33,8 @@ class Memory(BinaryMemory):
         degree: For "dense", a polynomial energy of this degree in place of the exponential one.
         decay: For "hebb", the share of the weights lost as each pattern arrives, so that old ones fade.
         margin: For "gardner", how far each net must clear 0, in steps of the perceptron rule.
-        weights: A square matrix of your own, in place of a rule. `store` then only names its patterns.
+        weights: A square matrix of your own, in place of a rule. `store` then only names its patterns;
+            if they are of 0 and 1, so are the units.
         thresholds: With `weights`, what each unit's net must reach.
         diagonal: Whether a unit feels its own state. By default only in the exponential memory.
         tie: What a unit does when its net is 0: take "+1", or "keep" its state, as under "projection".
@@ -79,8 +83,8 @@ class Memory(BinaryMemory):
 
     @property
     def weights(self) -> Array:
-        """The n×n matrix, built now. A dense memory has none: its weights are its patterns, one a row."""
-        return self._built.couplings.matrix()
+        """The n×n matrix, built now and read-only. A dense memory has none: its weights are its patterns, one a row."""
+        return read_only(self._built.couplings.matrix())
 
     def store(self, patterns: Any, names: Any = None, *, check: bool = True) -> Self:
         """Add patterns of ±1, 0/1 or booleans: rows, or pictures along a first axis. Returns the memory.
@@ -97,8 +101,10 @@ class Memory(BinaryMemory):
         seed: int | None = 0,
         order: Any = None,
         temperature: Any = 0.0,
+        replicas: bool = False,
         clamp: bool = False,
         sweeps: int = 100,
+        confidence: float = SURE,
         path: bool = False,
         n_jobs: int | None = None,
     ) -> Recall:
@@ -106,35 +112,51 @@ class Memory(BinaryMemory):
 
         Args:
             mode: "async" updates one unit at a time, "sync" all at once.
-            seed: Draws the order of the units, and the noise at a temperature.
+            seed: Draws the order of the units, and the noise at a temperature. None draws fresh noise for each cue.
             order: The units in the order to update them, in place of a random one.
             temperature: A unit turns on with probability 1/(1 + e^(−2·net/T)). A list gives T for each sweep.
+            replicas: Each cue gets noise of its own, by its place in the batch. Otherwise equal cues get equal noise.
             clamp: Hold the known bits, and fill in only the rest.
             sweeps: The most passes over the units.
+            confidence: What a "match" needs.
             path: Keep the state, energy and overlaps after each sweep.
             n_jobs: Threads. By default as many as BLAS may use.
         """
-        built, coding = self._built, self._codings[0]
-        if is_partitioned(cues) and cues.shape not in (coding.shape, (coding.units,)):
-            options: dict[str, Any] = {
-                "mode": mode,
-                "seed": seed,
-                "order": order,
-                "temperature": temperature,
-                "clamp": clamp,
-            }
-            options |= {"sweeps": sweeps, "path": path, "n_jobs": 1}
-            return Recall.joined(gathered(lambda part: self.recall(part, **options).detached(), cues))
-        dynamics = Dynamics.checked(coding.units, mode, seed, order, temperature, sweeps, clamp)
-        batch, single = coding.batch("cues", cues)
-        answers = built.recall(
-            lambda span: coding.cue_states(batch[span], span.start), len(batch), dynamics, path, n_jobs
+        coding = self._coding
+        dynamics = Dynamics.checked(
+            coding.units,
+            mode=mode,
+            seed=seed,
+            order=order,
+            sweeps=sweeps,
+            clamp=clamp,
+            temperature=temperature,
+            replicas=replicas,
         )
-        found = self._result(answers, coding.decode(answers.states))
-        return found.only() if single else found
+        request = Request(dynamics, real("confidence", confidence, 0, 1), bool(path))
+        if not (is_partitioned(cues) and cues.shape not in (coding.shape, (coding.units,))):
+            return self._recall(cues, request, n_jobs)
+
+        def recall_part(part: Array, places: Array) -> Recall:
+            return self._recall(part, request._replace(first=int(places[0])), 1).detached()
+
+        return Recall.joined(gathered(recall_part, cues, np.arange(row_spans(cues)[-1].stop)))
+
+    def trace(
+        self, cue: Any, *, mode: str = "async", seed: int = 0, order: Any = None, clamp: bool = False, sweeps: int = 100
+    ) -> RecallTrace:
+        """Recall one cue as `recall` does, and keep each visit to a unit: net, old and new state, and energy."""
+        built, coding = self._built, self._codings[0]
+        batch, _ = coding.batch("cue", cue)
+        if len(batch) != 1:
+            raise ValueError(f"trace takes one cue, but got {len(batch)}.")
+        dynamics = Dynamics.checked(coding.units, mode=mode, seed=seed, order=order, sweeps=sweeps, clamp=clamp)
+        with built.job(coding.units):
+            return traced(built, coding.cue_states(batch)[0], dynamics, self._shown)
 
     def net(self, states: Any) -> Array:
-        """Each unit's net input in the given states, flat. States count as ±1, and unknown bits as 0."""
+        """Each unit's net input in the given states, flat. States count as ±1, or under your own weights as the
+        patterns are coded. An unknown bit is half way."""
         return self._measure(self._built.couplings.nets, states)
 
     def energy(self, states: Any) -> Any:
@@ -143,12 +165,29 @@ class Memory(BinaryMemory):
 
     def crosstalk(self, which: int | str) -> Array:
         """What the other patterns add to this one's Hebbian net: Σ x′ (x′·x) over all x′ but x."""
-        index, packed = self._indices(which)[0], self._built.packed
+        index, packed = self._indices([which])[0], self._built.packed
         with self._built.job(1):
             overlaps = packed.overlaps(packed.states(slice(index, index + 1)))[0].astype(float)
         overlaps[index] = 0
         total = sum(overlaps[span] @ packed.states(span) for span in self._built.spans(len(packed)))
         return np.reshape(total, self._codings[0].shape)
+
+    @property
+    def _coding(self) -> Coding:
+        if not self._codings:
+            raise ValueError("This memory is empty: store some patterns first.")
+        return self._codings[0]
+
+    def _recall(self, cues: Any, request: Request, n_jobs: int | None) -> Recall:
+        batch, single = self._coding.batch("cues", cues)
+        answers = self._built.recall(
+            lambda span: self._cue_states(0, batch[span], span.start), len(batch), request, n_jobs
+        )
+        found = self._result(answers, self._coding.decode(answers.states))
+        return found.only() if single else found
+
+    def _shown(self, states: Array) -> Array:
+        return np.where(states, states > 0, np.nan) if isinstance(self._built.couplings, ZeroOne) else states
 
     def _measure(self, function: Any, states: Any) -> Any:
         batch, single = self._codings[0].batch("states", states)
@@ -176,7 +215,7 @@ class Memory(BinaryMemory):
         else:
             weights = self._options["weights"].copy()
             np.fill_diagonal(weights, weights.diagonal() * self._diagonal)
-            couplings = from_matrix(weights, self._options["thresholds"])
+            couplings = (ZeroOne if codings[0].zero_is_off else from_matrix)(weights, self._options["thresholds"])
         return Attractors(packed, couplings, self._tie == "keep")
 
     def _capacity_warning(self, built: Attractors) -> str | None:

@@ -13,8 +13,9 @@ from ..compiler.marks import reordered
 from . import verdict
 from .base import BaseMemory, Built
 from .coding import Coding
+from .result import Judgement
 
-_NEWCOMER = 1e-6  # prior odds of a pattern never stored
+_WHITE = 0.1  # the share of a new pattern's difference that may lie where its neighbours agree
 _SAME = 1e-6  # relative distance within which a state is a stored pattern
 
 
@@ -35,9 +36,15 @@ class RealMemory(BaseMemory[Built]):
         sides = np.split(rows.copy(), [self._codings[0].units], axis=1)
         return [side.reshape(-1, *coding.shape) for coding, side in zip(self._codings, sides, strict=False)]
 
-    def _cues(self, cues: object) -> tuple[Array, bool]:
+    def _distances(self, side: int, cues: Array, first: int) -> Array:
+        rows = np.ascontiguousarray(np.split(self._rows, [self._codings[0].units], axis=1)[side])
+        return np.sqrt(distances(rows, self._cues(cues, side)[0]))
+
+    def _cues(self, cues: object, side: int = 0) -> tuple[Array, bool]:
         """Flat rows in which NaN is unknown, and whether there was a single cue."""
-        batch, single = self._codings[0].batch("cues", cues)
+        if not self._codings:
+            raise ValueError("This memory is empty: store some patterns first.")
+        batch, single = self._codings[side].batch("cues", cues)
         if not len(batch):
             raise ValueError("There are no cues to recall from.")
         _moderate("cues", np.where(batch == batch, batch, 0))
@@ -88,36 +95,107 @@ class Keys(NamedTuple):
             rows, original, float(variance.sum() ** 2 / (variance @ variance) / len(variance)) if variance.any() else 1
         )
 
-    def confidence(self, cues: Array, apart: Array, index: Array) -> Array:
+    def weigh(self, cues: Array, apart: Array, index: Array) -> "Weight":
         """As for bits, but with Gaussian noise of unknown size.
 
         That noise is taken to lie where the rows vary, which is where it misleads most.
         """
         known, each = cues == cues, np.arange(len(cues))
         apart = np.where(self.original, apart, np.inf)
-        first, nearest, count = apart.argmin(axis=1), apart.min(axis=1), known.sum(axis=1)
-        behind = apart - nearest[:, None]
-        second = np.where(np.arange(len(self.rows)) == first[:, None], np.inf, behind).argmin(axis=1)
+        nearest, count = apart.min(axis=1), known.sum(axis=1)
         centred = cues - (np.nansum(cues, axis=1) / np.maximum(count, 1))[:, None]
         with np.errstate(all="ignore"):
             half = np.maximum(count * self.freedom, 1) / 2
-            odds = np.where(behind > 0, (nearest[:, None] / apart) ** half[:, None], 1.0)
-            noise = np.where(nearest > 0, (nearest / np.nansum(centred**2, axis=1)) ** (count / 2), count == 0)
-            # A row never stored leans from the nearest towards the next, further than noise would.
-            gap = (known * (self.rows[second] - self.rows[first]) ** 2).sum(axis=1)
-            lean = np.maximum(gap - behind[each, second], 0) ** 2 / (4 * gap)
-            newcomer = np.where((nearest > 0) & (gap > 0), _NEWCOMER * np.expm1(lean * half / nearest), 0)
-            return odds[each, index] / (odds.sum(axis=1) + self.original.sum() * noise + newcomer)
+            odds = np.where(apart > nearest[:, None], (nearest[:, None] / apart) ** half[:, None], 1.0)
+            spread = np.nansum(centred**2, axis=1)
+            noise = self.original.sum() * np.where(nearest > 0, (nearest / spread) ** (count / 2), count == 0)
+            stored, newcomer = odds.sum(axis=1), self._newcomer_odds(cues, apart)
+            # The best of many patterns that have nothing to do with a cue correlates with it about this well.
+            row = np.where(known, self.rows[apart.argmin(axis=1)], np.nan)
+            row -= (np.nansum(row, axis=1) / count)[:, None]
+            correlation = np.nansum(row * centred, axis=1) / np.sqrt(spread * np.nansum(row**2, axis=1))
+            by_chance = ~(correlation > np.sqrt(2 * np.log(100 * len(self.rows)) / count))
+            like_noise = (count >= 16) & (nearest > 0) & (noise > 0.01 * stored) & by_chance
+            return Weight(odds[each, index] / (stored + noise + newcomer), like_noise)
+
+    def _newcomer_odds(self, cues: Array, apart: Array) -> Array:
+        """Noise is white. A row never stored differs from the nearest most where its neighbours do."""
+        count = min(1 + verdict.RIVALS, int(self.original.sum()))
+        odds = np.zeros(len(cues))
+        if count > 1:
+            ranked = np.argpartition(apart, range(count), axis=1)[:, :count]
+            _shape_evidence(self.rows, cues, np.ascontiguousarray(ranked), np.empty(cues.shape[1]), odds)
+            first, second = np.take_along_axis(apart, ranked[:, :2], axis=1).T
+            # Slight damage of any shape leaves a cue far nearer one row than the next.
+            odds = np.where(first < 0.2 * second, 0, 1e-3 * np.exp(np.minimum(odds, 600)) * (odds > 0))
+        return odds
+
+
+class Weight(NamedTuple):
+    confidence: Array
+    like_noise: Array
+
+
+@reordered
+def _autocorrelation(a: Array, b: Array) -> float:
+    """Of a − b about its mean, at a lag of one, over the known entries."""
+    known, total = 0, 0.0
+    for i in range(len(a)):
+        known += a[i] == a[i]
+        total += a[i] - b[i] if a[i] == a[i] else 0.0
+    products = squares = last = 0.0
+    for i in range(len(a)):
+        gap = a[i] - b[i] - total / known if a[i] == a[i] else 0.0
+        products += gap * last
+        squares += gap * gap
+        last = gap
+    return products / squares if squares else 0.0
+
+
+@Kernel
+@reordered
+def _shape_evidence(rows: Array, cues: Array, ranked: Array, variance: Array, out: Array) -> None:
+    """The log of how much likelier each cue's residual is if shaped like its neighbours' differences than if white."""
+    for c in range(len(cues)):
+        cue, nearest = cues[c], rows[ranked[c, 0]]
+        for i in range(len(cue)):
+            variance[i] = 0
+        for rival in ranked[c, 1:]:
+            for i in range(len(cue)):
+                variance[i] += (rows[rival, i] - nearest[i]) ** 2
+        known, total = 0, 0.0
+        for i in range(len(cue)):
+            known += cue[i] == cue[i]
+            total += variance[i] if cue[i] == cue[i] else 0.0
+        white = shaped = volume = 0.0
+        for i in range(len(cue) if total else 0):
+            if cue[i] == cue[i]:
+                share = (1 - _WHITE) * variance[i] * known / total + _WHITE
+                white += (cue[i] - nearest[i]) ** 2
+                shaped += (cue[i] - nearest[i]) ** 2 / share
+                volume += math.log(share)
+        out[c] = (known * math.log(white / shaped) - volume) / 2 if shaped else 0.0
+        # In pictures and signals a difference also carries over to the next entry. Tell that where chance cannot.
+        usual = _autocorrelation(rows[ranked[c, 1]], nearest)
+        if usual > 0 and known * usual * usual > 50:
+            out[c] = max(out[c], -known / 2 * math.log(1 - 2 * usual * _autocorrelation(cue, nearest) + usual * usual))
 
 
 def judge(
-    answers: Array, values: Array, index: Array, confidence: Array, outcomes: Array
-) -> tuple[Array, Array, Array]:
-    """The verdict, index and confidence of answers that should be the `values` at `index`."""
-    stored, inverse = reaches(answers, values[index]), reaches(-answers, values[index])
-    confidence = np.where(stored, confidence, 0)
-    named = verdict.verdicts(outcomes, stored, confidence >= verdict.SURE, inverse)
-    return named, np.where(stored | inverse, index, -1), confidence
+    answers: Array, values: Array, index: Array, beside: Array, weight: Weight, outcomes: Array, needed: float
+) -> Judgement:
+    """Of answers that should be the `values` at `index`, or are `beside` them. The caller fills in `distance`."""
+    stored, inverse = reaches(answers, values[index]) | beside, reaches(-answers, values[index])
+    confidence = np.where(stored, weight.confidence, 0)
+    named = verdict.verdicts(outcomes, stored, confidence >= needed, weight.like_noise, inverse)
+    index = np.where((stored | inverse) & (named != "unknown"), index, -1)
+    left = np.where(index >= 0, np.linalg.norm(answers - values[index], axis=1), np.nan)
+    return Judgement(named, index, confidence, np.zeros(len(index)), left)
+
+
+def distance_of(apart: Array, index: Array) -> Array:
+    """To the row that is named, or else to the nearest."""
+    return np.where(index >= 0, apart[np.arange(len(index)), index], apart.min(axis=1))
 
 
 def reaches(answers: Array, patterns: Array) -> Array:

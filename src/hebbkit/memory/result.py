@@ -4,20 +4,45 @@ import collections
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._checks import Array
+
+_NUMBERS = ("verdict", "index", "confidence", "distance", "answer_distance", "sweeps")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Path:
     """One cue's way: the cue itself, then the state after each sweep."""
 
-    states: Array  # in the patterns' shape; for a binary memory +1 is on, −1 off and 0 unknown
+    states: Array  # in the patterns' shape; ±1 with 0 for unknown, or 0 and 1 with NaN, or real values with NaN
     energy: Array
     overlaps: Array  # (steps, patterns): 1 at a stored pattern and −1 at its negative
+    on_off: bool = True  # as against real values
+
+
+class Judgement(NamedTuple):
+    """The fields of `Recall` that say what each answer is worth."""
+
+    verdict: Array
+    index: Any
+    confidence: Array
+    distance: Array
+    answer_distance: Array
+
+    @staticmethod
+    def joined(parts: list["Judgement"]) -> "Judgement":
+        return parts[0] if len(parts) == 1 else Judgement(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Nearest(NamedTuple):
+    """Stored patterns, nearest first: (cues, k), or (k,) for a single cue."""
+
+    index: Any
+    distance: Array
+    name: Array
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -25,10 +50,12 @@ class Recall:
     """Answers and what they are worth: one value for a single cue, an array of them for a batch."""
 
     patterns: Array  # in the shape and coding of what was stored
-    verdict: Any  # match, ambiguous, inverse, spurious, cycle or unsettled
-    index: Any  # of the stored pattern reached, or of the one inverted; otherwise −1
+    verdict: Any  # match, ambiguous, unknown, inverse, spurious, cycle or unsettled
+    index: Any  # of the stored pattern reached or inverted, or that a warm recall ends beside; otherwise −1
     name: Any  # of that pattern, or None
     confidence: Any  # the probability that the answer is the pattern the cue came from
+    distance: Any  # from the cue's known entries to that pattern or, where none is named, to the nearest
+    answer_distance: Any  # from the answer to the pattern that is named; otherwise NaN
     sweeps: Any  # how many it took
     path: Any  # a Path for each cue, if asked for
     _energy: Callable[[], Array]
@@ -46,14 +73,14 @@ class Recall:
 
     @classmethod
     def joined(cls, parts: list["Recall"]) -> "Recall":
-        names = ("patterns", "verdict", "index", "name", "confidence", "sweeps", "energy")
+        names = ("patterns", "name", "energy", *_NUMBERS)
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         paths = [path for part in parts for path in part.path or ()]
         return cls(_energy=arrays.pop("energy").copy, path=paths or None, **arrays)
 
     def only(self) -> "Recall":
         """A batch of one, without its first axis."""
-        numbers = {name: getattr(self, name)[0].item() for name in ("verdict", "index", "confidence", "sweeps")}
+        numbers = {name: getattr(self, name)[0].item() for name in _NUMBERS}
         others = {name: getattr(self, name) for name in ("patterns", "name", "path", "completed")}
         return dataclasses.replace(self, **numbers, **{k: v[0] for k, v in others.items() if v is not None})
 

@@ -64,14 +64,15 @@ def pictures_of(found: Recall) -> Array:
     if found.path is None or isinstance(found.path, list):
         raise ValueError("This picture needs the steps of one cue: recall a single cue with path=True.")
     states = numeric("states", found.path.states)
-    states = np.where(states == 0, np.nan, states) if states.dtype == np.int8 else states
+    if found.path.on_off:
+        states = np.where(states == 0, np.nan, states) if states.dtype == np.int8 else 2 * states - 1
     return states.reshape(len(states), -1, states.shape[-1])
 
 
 def colouring(found: Recall, states: Array) -> dict[str, Any]:
     """Ink is dark for on-off patterns; real values are grey levels, with the largest white."""
-    colours = colormaps["gray_r" if found.path.states.dtype == np.int8 else "gray"].with_extremes(bad=COLOURS[4])
-    low, high = (-1, 1) if found.path.states.dtype == np.int8 else (states[-1].min(), states[-1].max())
+    colours = colormaps["gray_r" if found.path.on_off else "gray"].with_extremes(bad=COLOURS[4])
+    low, high = (-1, 1) if found.path.on_off else (states[-1].min(), states[-1].max())
     return {"cmap": colours, "vmin": low, "vmax": high}
 
 

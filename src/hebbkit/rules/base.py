@@ -14,7 +14,7 @@ from .._errors import RuleError
 from ..compiler.functions import Snapshot, attributes_read, fingerprint, is_ours, is_plain, source_of
 from .activations import Activation
 from .schedules import Option
-from .units import Unit, Units, fields_read, returns_pair
+from .units import Unit, Units, fields_read, needs_integers, returns_pair
 
 Signal: TypeAlias = Callable[..., Any]
 
@@ -39,6 +39,7 @@ def stateless(units: int, width: int) -> tuple[int, int]:
 class _Traits(NamedTuple):
     reads: frozenset[str]
     decays: bool
+    counts: bool
     snapshot: Snapshot  # of the code that these hold for
 
 
@@ -101,6 +102,13 @@ class Rule:
             options[name] = self._checked_option(name, value, options[name])
         return options
 
+    def option_type(self, name: str, value: Option) -> type:
+        """The type in which the rule gets this option: `int` only if default and value are, and the rule counts."""
+        if isinstance(value, float) or not self._traits.counts:
+            return float
+        pair = (given(0) if callable(given) else given for given in (value, self.options[name]))
+        return int if all(isinstance(number, numbers.Integral) for number in pair) else float
+
     def state_shape(self, units: int, width: int, options: dict[str, Option]) -> tuple[int, int]:
         if self.state is stateless:
             return 0, 0
@@ -155,11 +163,13 @@ class Rule:
             snapshot = Snapshot(self.signal, self.steer)
             reads = frozenset(attributes_read(self.signal, self.steer).intersection(self.sees._fields))
             decays = self.signal.__annotations__.get("return") is not float
+            counts = self.sees is Units
             if snapshot.functions:  # the code is a user's, so ask the compiler
-                options = tuple(0.0 if callable(value) else value for value in self.options.values())
+                options = tuple(value(0) if callable(value) else value for value in self.options.values())
                 reads = fields_read(self.signal, self.steer, self.sees.example(), options, reads)
                 decays = self.sees is Unit and returns_pair(self.signal, options)
-            traits = _traits[self] = _Traits(reads, decays, snapshot)
+                counts = counts or needs_integers(self.signal, self.steer, options)
+            traits = _traits[self] = _Traits(reads, decays, counts, snapshot)
         return traits
 
     def _checked_option(self, name: str, value: Any, default: Any) -> Option:

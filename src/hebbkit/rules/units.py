@@ -50,10 +50,7 @@ class Units(NamedTuple):
         return Units(one, one, one, one, 1.0, 1.0, 0, one, np.ones((1, 1)), np.ones((1, 1)))
 
 
-def fields_read(
-    signal: Callable[..., Any], steer: Any, example: Unit | Units, options: tuple[Any, ...], named: frozenset[str]
-) -> frozenset[str]:
-    """The fields that a user's rule cannot be compiled without. Those `named` in its code are only a hint."""
+def _caller(signal: Callable[..., Any], steer: Any) -> Callable[..., int]:
     steered = steer is not None
 
     def call(u: Any, v: Array, options: Any) -> int:
@@ -64,6 +61,15 @@ def fields_read(
         if isinstance(result, tuple):
             return np.size(result[0]) + np.size(result[1])
         return np.size(result)
+
+    return call
+
+
+def fields_read(
+    signal: Callable[..., Any], steer: Any, example: Unit | Units, options: tuple[Any, ...], named: frozenset[str]
+) -> frozenset[str]:
+    """The fields that a user's rule cannot be compiled without. Those `named` in its code are only a hint."""
+    call = _caller(signal, steer)
 
     def needs(*fields: str) -> bool:
         hidden: dict[str, Any] = dict.fromkeys(fields, ...)
@@ -83,3 +89,18 @@ def returns_pair(signal: Callable[..., Any], options: tuple[Any, ...]) -> bool:
         return decay
 
     return compiles(unpack, Unit.example(), options)
+
+
+def needs_integers(signal: Callable[..., Any], steer: Any, options: tuple[Any, ...]) -> bool:
+    """Whether a rule counts or indexes with its options. Otherwise floats are safer: in Numba, 2 ** -1 is 0."""
+    floats, call = tuple(map(float, options)), _caller(signal, steer)
+    if not any(isinstance(option, int) for option in options):
+        return False
+    if not compiles(call, Unit.example(), np.ones(1), floats):
+        return True
+    try:
+        with np.errstate(all="ignore"):
+            call(Unit.example(), np.ones(1), floats)
+    except Exception as error:  # Numba takes a float for a range or a slice, and Python does not
+        return isinstance(error, TypeError)
+    return False

@@ -17,7 +17,7 @@ from ..engine.stepper import REAL, Stepper
 from ..rules import as_rule
 from ..rules.activations import as_activation
 from ..rules.schedules import Rate, as_rate
-from ..rules.units import Units
+from ..rules.units import Unit, Units
 from . import start
 from .model import Model
 from .trace import Trace
@@ -44,7 +44,7 @@ class Layer(Model):
         seed: Draws random starting weights, and any random numbers of the rule's.
         metric: With "distance", net is the squared distance from x and the nearest unit wins.
         normalize: Keep each unit's weights at length 1.
-        dtype: float32 or float64. By default float32 if the weights, or else the first data, are; but
+        dtype: float32, float64 or complex128. By default float32 if the weights, or else the first data, are; but
             float64 under a layer rule of your own.
         options: The rule's own options, such as `decay` for Hebb's: numbers or schedules.
     """
@@ -86,6 +86,8 @@ class Layer(Model):
             learn_bias=bool(learn_bias),
             complex=self._dtype == np.complex128,
         )
+        if clash := {"batch_size", "learn_bias"} & rule.options.keys():
+            raise ValueError(f"{clash.pop()} is a setting of the layer. Give {rule.name}'s option another name.")
         size, biased = whole("batch_size", batch_size), self._first_bias is not None
         self._learner = LayerLearner(design, as_rate(rate), rule.checked_options(options), size, biased)
         if weights is not None:
@@ -182,6 +184,11 @@ class Layer(Model):
                 self._stepper = None
             return self._driven_step(sample)
 
+    @property
+    def is_online(self) -> bool:
+        """Whether each sample changes the weights at once, as a stepper needs."""
+        return self._learner.is_online
+
     def stepper(self) -> Stepper:
         """For models built on this one: it holds the layer's state until any other call changes the layer."""
         with all_or_nothing(self):
@@ -224,7 +231,7 @@ class Layer(Model):
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Layer":
         layer = cls(**saved["settings"])
-        layer._learner = layer._learner.with_options(saved["options"])  # before they size the state
+        layer.options = saved["options"]
         if saved["state"]:
             layer.weights = saved["state"]["weights"][:, : -1 if layer._learner.biased else None]
             assert layer._state
@@ -244,11 +251,18 @@ class Layer(Model):
         design, first = self._learner.design, data or weights.dtype
         dtype = self._state.weights.dtype if self._state else self._dtype or start.working_type(first)
         matrix = start.with_bias(start.unit_rows(weights) if design.normalize else weights, self.bias, dtype)
-        learned = matrix.shape[1] if design.learn_bias else weights.shape[1]
-        rows, columns = self.rule.state_shape(len(matrix), learned, self.options)
+        rows, columns = self._state_shape(matrix)
         fits_memory(f"The state of {self.rule.name}", 8 * rows * columns, "Use fewer inputs, or another rule.")
         rule_state = np.zeros((rows, columns), np.result_type(dtype, float))
         self._state, self._units = State.start(matrix, rule_state, self._seed, self.steps), len(matrix)
+
+    def _state_shape(self, weights: Array) -> tuple[int, int]:
+        fixed = self._learner.biased and not self._learner.design.learn_bias
+        return self.rule.state_shape(len(weights), weights.shape[1] - fixed, self.options)
+
+    def _check_options(self) -> None:
+        if self._state and self._state_shape(self._state.weights) != self._state.rule_state.shape:
+            raise ValueError("An option that sets the size of the rule's state cannot be changed.")
 
     def _review(self, X: Any, steps_before: int) -> None:
         assert self._state
@@ -257,7 +271,7 @@ class Layer(Model):
             raise ValueError(f"X is too small for {dtype}: x·x underflows. Rescale the data.")
         # In a stream, a short call says little about units that it happens to leave idle.
         enough = self.steps - steps_before >= (10 if steps_before else 2) * units
-        if not (enough and self.rule.name == "winner_take_all" and self.activation.name == "compete"):
+        if not (enough and self.activation.name == "compete" and self.rule.sees is Unit and not self.rule.supervised):
             return
         dead = dead_units(self._state.weights, X, self._learner.design.metric)
         if not len(dead):

@@ -16,14 +16,14 @@ from .._partitions import from_row, is_partitioned, mapped, row_spans
 from ..compiler.kernel import small_job
 from ..engine.driver import History, Learner, run
 from ..engine.state import NO_RECORD, Batch, Record, State
+from ..engine.stepper import STEP_SECONDS
 from ..rules.activations import Activation
 from ..rules.base import Rule
 from ..rules.schedules import Option, Rate, as_rate
 from .samples import check_reachable, inputs_of, targets_of
 
 _MOST_EPOCHS = 1000
-# A call counts for at least this long in Python, so that a loop of small calls is soon compiled.
-_LEARNING_SECONDS, _STEP_SECONDS = 0.05, 0.002
+_LEARNING_SECONDS = 0.05  # that a call counts for in Python, at least, so that a loop of small calls is soon compiled
 
 
 class Recorded(NamedTuple):
@@ -67,9 +67,8 @@ class Model:
     @options.setter
     def options(self, changes: dict[str, Any]) -> None:
         with all_or_nothing(self):
-            before, self._learner = self.options, self._learner.with_options(changes)
-            if self.rule.state_shape(1, 1, self.options) != self.rule.state_shape(1, 1, before):
-                raise ValueError("An option that sets the size of the rule's state cannot be changed.")
+            self._learner = self._learner.with_options(changes)
+            self._check_options()
 
     @property
     def batch_size(self) -> int:
@@ -137,7 +136,7 @@ class Model:
         """For models built on this one: learn batches as they are, after `start`, and return their mean error."""
         with all_or_nothing(self):
             history = self._run(batches, math.inf if record.output is None else len(record.output), record)
-        return sum(error * rows for error, rows in zip(*history, strict=True)) / sum(history.rows)
+        return sum(error * rows for error, rows in zip(*history, strict=True)) / (sum(history.rows) or 1)
 
     def predict(self, X: Any) -> Any:
         """The outputs, (samples, units). One sample, or one unit with flat targets, drops that axis."""
@@ -153,7 +152,7 @@ class Model:
             raise ValueError(f"This {type(self).__name__.lower()} has no weights yet: train it, or give it weights.")
         rows = inputs_of(X, self.inputs, kinds=self._kinds)
         seconds = len(rows) * self._learner.python_seconds(self._present, len(rows)) / 3
-        with small_job(max(seconds, _STEP_SECONDS)):
+        with small_job(max(seconds, STEP_SECONDS)):
             return self._learner.apply(self._present, rows)
 
     def __copy__(self) -> Self:
@@ -173,6 +172,9 @@ class Model:
     def _draw_weights(self, inputs: int, units: int, dtype: np.dtype[Any]) -> None:
         raise NotImplementedError
 
+    def _check_options(self) -> None:
+        """Refuse options that the present state does not suit."""
+
     def _review(self, X: Any, steps_before: int) -> None:
         """A last look, after learning these rows."""
 
@@ -181,7 +183,7 @@ class Model:
     ) -> History:
         assert self._state
         seconds = samples * self._learner.python_seconds(self._state, self.batch_size)
-        with small_job(max(seconds, _LEARNING_SECONDS if samples > 1 else _STEP_SECONDS)):
+        with small_job(max(seconds, _LEARNING_SECONDS if samples > 1 else STEP_SECONDS)):
             self._state, history = run(self._learner, self._state, batches, record, until)
         return history
 

@@ -119,7 +119,9 @@ class Network(Model):
         X, D, _, record = self._recorded(X, d, epochs)
         assert record.weights is not None
         history, ends = self._learner.matrices(record.weights), np.cumsum(self._hidden)
-        net, output, signal = (np.split(np.asarray(field), ends, axis=1) for field in record[:3])
+        net, output, signal = (
+            np.split(np.asarray(field), ends, axis=1) for field in (record.net, record.output, record.signal)
+        )
         bias = [matrix[..., -1] for matrix in history] if self._biased else None
         return NetworkTrace(X, D, net, output, signal, [matrix[..., :-1] for matrix in history], bias)
 

@@ -1,4 +1,4 @@
-"""One sample's lesson: the rule is shown the units, and its answer changes the weights."""
+"""One sample's update: the rule is shown the units, and its answer changes the weights."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,21 +17,21 @@ from .monitor import Sample, divergence_test, is_ordinary
 from .state import Activity, State
 
 
-def teacher(design: Design) -> Callable[[State, Sample, Activity, Array], bool]:
+def updater(design: Design) -> Callable[[State, Sample, Activity, Array], bool]:
     """A function that adds one sample's change to `changed`, or returns False if the run has to stop."""
     if design.rule.sees is Units:
-        return _layer_teacher(design)
+        return _layer_updater(design)
     if design.rule.steer or design.complex:
-        return _steered_teacher(design)
-    signals, update = signaller(design, whole_unit(design)), _updater(design)
+        return _steered_updater(design)
+    signals, change_weights = signal_finder(design, whole_unit(design)), _weight_changer(design)
 
-    def teach(state: State, sample: Sample, activity: Activity, changed: Array) -> bool:
+    def update(state: State, sample: Sample, activity: Activity, changed: Array) -> bool:
         if not signals(state, sample, activity):
             return False
-        update(changed, state.weights, sample, activity)
+        change_weights(changed, state.weights, sample, activity)
         return True
 
-    return teach
+    return update
 
 
 def whole_unit(design: Design) -> Callable[..., Unit]:
@@ -72,7 +72,7 @@ def pair_of(number: Any) -> Callable[[Any], tuple[Any, float]]:
     return as_pair
 
 
-def signaller(design: Design, unit_of: Callable[..., Unit]) -> Callable[[State, Sample, Activity], bool]:
+def signal_finder(design: Design, unit_of: Callable[..., Unit]) -> Callable[[State, Sample, Activity], bool]:
     number, rule, as_pair, diverges = design.number, design.rule.signal, pair_of(design.number), divergence_test(design)
 
     def signals(state: State, sample: Sample, activity: Activity) -> bool:
@@ -93,17 +93,17 @@ def signaller(design: Design, unit_of: Callable[..., Unit]) -> Callable[[State, 
     return signals
 
 
-def _updater(design: Design) -> Callable[[Array, Array, Sample, Activity], None]:
+def _weight_changer(design: Design) -> Callable[[Array, Array, Sample, Activity], None]:
     change: Any = design.rule.change
     learn_bias = design.learn_bias
     move = mover(change, learn_bias)
 
-    def update(changed: Array, W: Array, sample: Sample, activity: Activity) -> None:
+    def change_weights(changed: Array, W: Array, sample: Sample, activity: Activity) -> None:
         for j in range(len(W)):
             if activity.signal[j] or activity.decay[j]:
                 move(changed[j], W[j], sample.x, sample.rate * activity.signal[j], activity.decay[j].real)
 
-    def update_all_at_once(changed: Array, W: Array, sample: Sample, activity: Activity) -> None:
+    def change_all_at_once(changed: Array, W: Array, sample: Sample, activity: Activity) -> None:
         decaying = np.count_nonzero(activity.decay)
         if not (decaying or np.count_nonzero(activity.signal)):
             return
@@ -117,16 +117,16 @@ def _updater(design: Design) -> Callable[[Array, Array, Sample, Activity], None]
             steps[:, len(sample.x) :] = 0
         add_in_numpy(changed, steps)
 
-    return in_numpy(update_all_at_once)(update) if is_ours(change) else update
+    return in_numpy(change_all_at_once)(change_weights) if is_ours(change) else change_weights
 
 
-def _steered_teacher(design: Design) -> Callable[[State, Sample, Activity, Array], bool]:
+def _steered_updater(design: Design) -> Callable[[State, Sample, Activity, Array], bool]:
     """Units learn in turn, each along a direction that the rule may bend. Complex ones start from x's conjugate."""
     number, rule, as_pair, diverges = design.number, design.rule.signal, pair_of(design.number), divergence_test(design)
     unit_of, move, learn_bias = whole_unit(design), mover(design.rule.change, design.learn_bias), design.learn_bias
     steer, steered = design.rule.steer, design.rule.steer is not None
 
-    def teach(state: State, sample: Sample, activity: Activity, changed: Array) -> bool:
+    def update(state: State, sample: Sample, activity: Activity, changed: Array) -> bool:
         x, monitor = sample.x, state.monitor[0]
         v = activity.direction if learn_bias else activity.direction[: len(x)]
         for i in range(len(x)):
@@ -150,17 +150,17 @@ def _steered_teacher(design: Design) -> Callable[[State, Sample, Activity, Array
                 move(changed[j], state.weights[j], v, sample.rate * signal, decay)
         return True
 
-    return teach
+    return update
 
 
-def _layer_teacher(design: Design) -> Callable[[State, Sample, Activity, Array], bool]:
+def _layer_updater(design: Design) -> Callable[[State, Sample, Activity, Array], bool]:
     rule, slope, diverges = design.rule.signal, slope_of(design.activation), divergence_test(design)
-    update, learn_bias = _updater(design), design.learn_bias
+    change_weights, learn_bias = _weight_changer(design), design.learn_bias
 
     def apply_signals(signal: Any, decay: Any, W: Array, sample: Sample, activity: Activity, changed: Array) -> None:
         _spread(signal, activity.signal)
         _spread(decay, activity.decay)
-        update(changed, W, sample, activity)
+        change_weights(changed, W, sample, activity)
 
     def apply(result: Any, W: Array, sample: Sample, activity: Activity, changed: Array) -> None:
         if isinstance(result, tuple):
@@ -179,7 +179,7 @@ def _layer_teacher(design: Design) -> Callable[[State, Sample, Activity, Array],
                     along += result[j, i] * activity.direction[i]
                 activity.signal[j] = along / sample.power if sample.power else along
 
-    def teach(state: State, sample: Sample, activity: Activity, changed: Array) -> bool:
+    def update(state: State, sample: Sample, activity: Activity, changed: Array) -> bool:
         W, monitor = state.weights, state.monitor[0]
         for i in range(len(sample.x)):
             activity.direction[i] = sample.x[i]
@@ -203,7 +203,7 @@ def _layer_teacher(design: Design) -> Callable[[State, Sample, Activity, Array],
                 return False
         return True
 
-    return teach
+    return update
 
 
 def _spread(values: Any, target: Array) -> None:
