@@ -87,19 +87,19 @@ def _write_sums(
         vector = ir.VectorType(number, lanes)
         partial = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(count)]
         add_terms(partial, vector, length.type(0), whole, lanes)
+        # NumPy adds neighbours first. Halves first takes fewer shuffles, where its bits need not be kept.
+        distances = sorted((2**k for k in range(lanes.bit_length() - 1)), reverse=bool(flags))
         for lane_sums, total in zip(partial, totals, strict=True):
-            builder.store(_added_in_pairs(builder, builder.load(lane_sums)), total)
+            builder.store(_added_in_pairs(builder, builder.load(lane_sums), distances), total)
     add_terms(totals, number, whole, length, 1)
     return [builder.load(total) for total in totals]
 
 
-def _added_in_pairs(builder: Any, vector: Any) -> Any:
+def _added_in_pairs(builder: Any, vector: Any, distances: list[int]) -> Any:
     lanes, index = vector.type.count, ir.IntType(32)
-    distance = 1
-    while distance < lanes:
+    for distance in distances:
         partners = ir.VectorType(index, lanes)([lane ^ distance for lane in range(lanes)])
         vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
-        distance *= 2
     return builder.extract_element(vector, index(0))
 
 

@@ -27,6 +27,16 @@ MONITOR = np.dtype(
 )
 
 
+def _aligned_copy(values: Array) -> Array:
+    """A vector load that straddles two cache lines is slower, so a large array starts where a line does."""
+    if values.nbytes < 4096:
+        return values.copy()
+    room = np.empty(values.nbytes + 64, np.uint8)
+    copy: Array = np.ndarray(values.shape, values.dtype, room, offset=-room.ctypes.data % 64)
+    copy[:] = values
+    return copy
+
+
 class State(NamedTuple):
     """All that the engine changes as it learns. It is saved whole."""
 
@@ -47,7 +57,7 @@ class State(NamedTuple):
 
     def copy(self) -> "State":
         monitor = np.frombuffer(bytearray(self.monitor.tobytes()), MONITOR)  # NumPy would copy it field by field
-        return State(self.weights.copy(), self.rule_state.copy(), monitor)
+        return State(_aligned_copy(self.weights), self.rule_state.copy(), monitor)
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {"monitor": dict(zip(MONITOR.names or (), self.monitor.item(), strict=True))}
