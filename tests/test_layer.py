@@ -1,5 +1,6 @@
 import _thread
 import copy
+import gc
 import signal
 import threading
 from fractions import Fraction
@@ -284,8 +285,11 @@ def test_schedules():
     assert_allclose(rates(lambda k: 0.5**k), [1, 0.5, 0.25, 0.125])
 
 
-def test_ctrl_c_stops_a_run_and_leaves_the_weights():
+def test_ctrl_c_stops_a_run_and_leaves_the_weights(request):
     X, D, W = problem(0, "perceptron", 20_000, 100, 100)
+    hk.Layer("perceptron", weights=W).train(X, D)  # so that it is the run that is stopped, and not the compiler
+    gc.disable()  # Python drops an interrupt that lands in the callback that Hypothesis gives the collector
+    request.addfinalizer(gc.enable)
     layer = hk.Layer("perceptron", weights=W)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.1, _thread.interrupt_main).start()
