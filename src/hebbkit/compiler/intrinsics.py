@@ -44,7 +44,7 @@ def vector_sums(terms: Callable[..., tuple[Any, ...]], fused: bool) -> Any:
     """The compiled form of `summed`. Left to itself, LLVM either keeps a sum scalar or regroups it as it likes.
 
     This is NumPy's grouping: term i goes to lane i % 8, the lanes are added in pairs, and the terms left over follow
-    one by one. Float32 has 16 lanes.
+    one by one. Float32 has 16 lanes. Fused sums add their lanes by halves.
     """
     count = len(terms(*[0.0] * terms.__code__.co_argcount))
 

@@ -170,11 +170,15 @@ class BaseMemory(Generic[Built]):
             self._chunks = [np.concatenate(self._chunks)]
         return self._chunks[0] if self._chunks else self._blank_rows(0)
 
+    def _coding(self, side: int = 0) -> Coding:
+        if not self._codings:
+            raise ValueError("This memory is empty: store some patterns first.")
+        return self._codings[side]
+
     @property
     def _built(self) -> Built:
         if self._cache is None:
-            if not self._codings:
-                raise ValueError("This memory is empty: store some patterns first.")
+            self._coding()  # refuses an empty memory
             self._cache = self._build(self._codings, self._rows)
         if self._check_due:
             self._check_due = False

@@ -122,7 +122,7 @@ class Memory(BinaryMemory):
             path: Keep the state, energy and overlaps after each sweep.
             n_jobs: Threads. By default as many as BLAS may use.
         """
-        coding = self._coding
+        coding = self._coding()
         dynamics = Dynamics.checked(
             coding.units,
             mode=mode,
@@ -172,18 +172,12 @@ class Memory(BinaryMemory):
         total = sum(overlaps[span] @ packed.states(span) for span in self._built.spans(len(packed)))
         return np.reshape(total, self._codings[0].shape)
 
-    @property
-    def _coding(self) -> Coding:
-        if not self._codings:
-            raise ValueError("This memory is empty: store some patterns first.")
-        return self._codings[0]
-
     def _recall(self, cues: Any, request: Request, n_jobs: int | None) -> Recall:
-        batch, single = self._coding.batch("cues", cues)
+        batch, single = self._coding().batch("cues", cues)
         answers = self._built.recall(
             lambda span: self._cue_states(0, batch[span], span.start), len(batch), request, n_jobs
         )
-        found = self._result(answers, self._coding.decode(answers.states))
+        found = self._result(answers, self._coding().decode(answers.states))
         return found.only() if single else found
 
     def _shown(self, states: Array) -> Array:

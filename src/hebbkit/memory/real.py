@@ -42,9 +42,7 @@ class RealMemory(BaseMemory[Built]):
 
     def _cues(self, cues: object, side: int = 0) -> tuple[Array, bool]:
         """Flat rows in which NaN is unknown, and whether there was a single cue."""
-        if not self._codings:
-            raise ValueError("This memory is empty: store some patterns first.")
-        batch, single = self._codings[side].batch("cues", cues)
+        batch, single = self._coding(side).batch("cues", cues)
         if not len(batch):
             raise ValueError("There are no cues to recall from.")
         _moderate("cues", np.where(batch == batch, batch, 0))

@@ -211,7 +211,7 @@ class Model:
 
     def _driven_step(self, sample: Batch) -> Any:
         assert self._state
-        every = np.empty((1, sum(self._hidden) + (self.units or 0)), self._state.weights.dtype)
+        every = np.empty((1, self._learner.recorded_units(self._state)), self._state.weights.dtype)
         self._run([sample], 1, Record(output=every))
         return every[0, -1].item() if self.units == 1 else every[0, sum(self._hidden) :]
 
@@ -232,7 +232,7 @@ class Model:
             batch, before = self._batch(X, d), self._state
             assert before
             rows, weights, rule_state = len(batch.d), before.weights, before.rule_state
-            count, units = rows * whole("epochs", epochs), sum(self._hidden) + (self.units or 0)
+            count, units = rows * whole("epochs", epochs), self._learner.recorded_units(before)
             size = 3 * count * (weights.nbytes + 700)
             fits_memory(f"A trace of {count:,} steps", size, "Use train, then trace the steps of interest.")
             net, output, signal = np.empty((3, count, units), weights.dtype)
