@@ -168,7 +168,7 @@ def test_a_failed_store_changes_nothing():
         (lambda m: hk.Memory("hebb", degree=3), "degree goes with"),
         (lambda m: hk.Memory(weights=np.ones((2, 3))), "square"),
         (lambda m: hk.Memory(weights=np.eye(2)).store([1, 1, 1]), "for 2 units"),
-        (lambda m: hk.Memory("gardner").store(np.ones(65_536)), r"32.0 GiB.*projection"),
+        (lambda m: hk.Memory("gardner").store(np.ones(65_536)).weights, "32.0 GiB"),
         (lambda m: hk.Memory("hebb").store(np.ones(65_536)).weights, "32.0 GiB"),
         (lambda m: hk.hebb_store(np.ones(65_536)), "32.0 GiB.*Memory"),
         (lambda m: hk.hebb_store([[1, 0]]), "needs ±1"),

@@ -173,7 +173,7 @@ def test_an_edit_to_the_weights_is_refused():
 def test_patterns_stored_one_by_one_are_built_only_a_few_times_and_still_checked(rng, monkeypatch):
     sizes, memory = [], hk.Memory("storkey")
     monkeypatch.setitem(
-        storage.STORAGE, "storkey", lambda *given: sizes.append(len(given[0])) or storage.storkey(*given)
+        storage.STORAGE, "storkey", lambda *given, **_: sizes.append(len(given[0])) or storage.storkey(*given)
     )
     with warnings.catch_warnings(action="error"):
         for pattern in random_patterns(rng, 127, 300):

@@ -122,15 +122,22 @@ class Kernel:
         return future.result()
 
 
-class StepKernel(Kernel):
-    """A function of (x, d, weights, work) that is called over and over with one `work`. It keeps the GIL."""
+class PinnedKernel(Kernel):
+    """A function of (work), or of (x, d, weights, work), that is called over and over with one `work`.
+
+    The second form is for a single sample, and keeps the GIL.
+    """
 
     _maker = "pinned"
 
-    def bound(self, x: Any, d: Any, weights: Any, work: Any) -> Callable[[Any, Any, Any], Any]:
-        """The function of any x, d and weights of just these types. Once compiled, it is a `functools.partial`."""
-        bind = self.typed_for(x, d, weights, work)
+    def bound(self, *args: Any) -> Callable[..., Any]:
+        """The function with its `work` given. Other arguments may be any of just these types."""
+        bind, work = self.typed_for(*args), args[-1]
         return (lambda *given: self.interpret((*given, work))) if bind == self.interpret else bind(work)
+
+    @staticmethod
+    def is_compiled(bound: Callable[..., Any]) -> bool:
+        return isinstance(bound, functools.partial)
 
 
 def compiles(function: Callable[..., Any], *args: Any) -> bool:

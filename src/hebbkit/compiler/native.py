@@ -13,11 +13,11 @@ import numba
 import numpy as np
 from numba.core.compiler import Compiler
 
-from . import cache, intrinsics, marks
+from . import cache, intrinsics, lanes, marks, native_lanes
 from .functions import Members, fingerprint, is_ours, is_plain, outside
 
-# Numba renews its cache when this file changes, but would not notice a change in that one.
-_INTRINSICS = hashlib.sha256(inspect.getsource(intrinsics).encode()).hexdigest()[:8]
+# Numba renews its cache when this file changes, but would not notice a change in those.
+_INTRINSICS = hashlib.sha256("".join(map(inspect.getsource, (intrinsics, native_lanes))).encode()).hexdigest()[:8]
 _parts: dict[str, Any] = {}
 
 
@@ -32,14 +32,14 @@ def compiled(function: Callable[..., Any], args: tuple[Any, ...], name: str | No
 
 
 def pinned(function: Callable[..., Any], args: tuple[Any, ...], name: str | None) -> Callable[[Any], Any]:
-    """For a function of (x, d, weights, work): from a `work` of this type, the function of the first three.
+    """From a `work` of the last argument's type, the function of the other arguments.
 
     Passing an array costs as much as a small step, so `work` is laid out once, as the machine code reads it.
     """
     *given, work = map(_type_of, args)
     size = intrinsics.size_of(work)
     scope = {"body": _jitted(function, {}), "load": intrinsics.loader(work)}
-    call = _native(_pinned_entry, scope, (numba.types.intp, *given), name, nogil=False)
+    call = _native(_sample_entry if given else _pinned_entry, scope, (numba.types.intp, *given), name, nogil=not given)
     store = _native(
         _storing_entry, {"store": intrinsics.store}, (numba.types.intp, work), name and f"store_{name[-16:]}", False
     )
@@ -58,7 +58,11 @@ def _entry(*args: Any) -> Any:
     return body(*borrow(args))  # type: ignore[name-defined]  # noqa: F821 - bound in `_native`
 
 
-def _pinned_entry(address: int, x: Any, d: Any, weights: Any) -> Any:
+def _pinned_entry(address: int) -> Any:
+    return body(borrow(load(address)))  # type: ignore[name-defined]  # noqa: F821
+
+
+def _sample_entry(address: int, x: Any, d: Any, weights: Any) -> Any:
     return body(*borrow((x, d, weights, load(address))))  # type: ignore[name-defined]  # noqa: F821
 
 
@@ -108,6 +112,8 @@ def _jitted(value: Any, begun: dict[Any, Any]) -> Any:
         return getattr(intrinsics, value.__name__)
     if not is_plain(value):
         return value
+    if value.__module__ == lanes.__name__:
+        return getattr(native_lanes, value.__name__)
     if value in begun:
         return begun[value]
     key = fingerprint(value)

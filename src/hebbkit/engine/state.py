@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Array, same_form, whole
+from ..compiler.lanes import aligned_zeros
 
 # What the engine carries from sample to sample, so that chunks give what one pass gives.
 MONITOR = np.dtype(
@@ -28,11 +29,9 @@ MONITOR = np.dtype(
 
 
 def _aligned_copy(values: Array) -> Array:
-    """A vector load that straddles two cache lines is slower, so a large array starts where a line does."""
     if values.nbytes < 4096:
         return values.copy()
-    room = np.empty(values.nbytes + 64, np.uint8)
-    copy: Array = np.ndarray(values.shape, values.dtype, room, offset=-room.ctypes.data % 64)
+    copy = aligned_zeros(values.shape, values.dtype)
     copy[:] = values
     return copy
 

@@ -1,6 +1,5 @@
 """One sample at a time, in place. The driver's copies and checks would take a hundred times as long as the step."""
 
-import functools
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Array
-from ..compiler.kernel import StepKernel, small_job
+from ..compiler.kernel import PinnedKernel, small_job
 from .arithmetic import all_finite, copy_flat
 from .chunks import for_kernel
 from .design import Design
@@ -122,7 +121,7 @@ class Stepper:
 
     def bound(self, build: Callable[[Design], Any], x: Array, work: Any) -> Callable[..., Any]:
         """Another kernel of (x, d, weights, work), for `call`. It is compiled now."""
-        return self._compiled.kernel(build, StepKernel).bound(x, 0.0, self.weights, work)
+        return self._compiled.kernel(build, PinnedKernel).bound(x, 0.0, self.weights, work)
 
     def call(self, kernel: Callable[..., Any], x: Array, d: Any) -> Any:
         """What the kernel returns, or None if it cannot be run. The caller holds a lock."""
@@ -159,12 +158,12 @@ class Stepper:
     def _early_step(self, x: Array, d: Any) -> Any:
         """Until the kernel is compiled. Ctrl-C can stop Python half way through a step."""
         self.reclaim()
-        kernel = self._compiled.kernel(_single_unit_step if len(self.weights) == 1 else one_step, StepKernel)
+        kernel = self._compiled.kernel(_single_unit_step if len(self.weights) == 1 else one_step, PinnedKernel)
         strided, before = np.zeros(4, self.dtype)[::2], self.peek().copy()
         try:
             with small_job(self._seconds):
                 step = kernel.bound(strided, self._learner.design.number(0), self.weights, self.work)
-            self._native = step if isinstance(step, functools.partial) else None
+            self._native = step if kernel.is_compiled(step) else None
             return self.call(step, x, d)
         except Exception:  # a user's mistake, which the driver will name
             return None

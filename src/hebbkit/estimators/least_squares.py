@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Array, finite, fits_memory
-from ..compiler.kernel import StepKernel
+from ..compiler.kernel import PinnedKernel
 from ..compiler.marks import reordered
 from .blocks import dense_blocks, readable
 from .moments import CONSTANT, UNDERFLOW, Moments
@@ -110,7 +110,7 @@ class LeastSquaresStream:
         return self._answer(x, 0.0, self._weights)
 
 
-@StepKernel
+@PinnedKernel
 @reordered
 def _predict(x: Array, y: float, weights: Array, work: _Factored) -> float | None:
     total = work.intercept[0]
@@ -119,7 +119,7 @@ def _predict(x: Array, y: float, weights: Array, work: _Factored) -> float | Non
     return total if abs(total) < math.inf else None
 
 
-@StepKernel
+@PinnedKernel
 @reordered
 def _add_row(x: Array, y: float, weights: Array, work: _Factored) -> bool | None:
     """Whether the weights were found too, as they cannot be here where columns nearly repeat each other."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._checks import Array, choice, fits_memory, real
 from .base import read_only
-from .bits import first_copies
 from .coding import Coding
 from .dynamics import SETTLED
+from .patterns import first_copies
 from .real import Keys, RealMemory, by_blocks, distance_of, distances, judge, reaches
 from .result import Judgement, Recall
 from .verdict import SURE

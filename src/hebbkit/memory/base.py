@@ -5,11 +5,9 @@ All else is derived from that list, so a memory always equals one built afresh f
 
 import dataclasses
 import functools
-import itertools
-import numbers
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -17,10 +15,10 @@ from .._checks import Array, choice, numeric, same_form, whole
 from .._errors import CapacityWarning
 from .._partitions import gathered, is_partitioned
 from .coding import Coding, first_coding
+from .entries import Entries, Name, checked_names
 from .result import Judgement, Nearest, Recall
 
 Built = TypeVar("Built")
-Name: TypeAlias = str | float | None
 
 _ALWAYS_CHECKED = 16  # patterns
 
@@ -33,18 +31,19 @@ class BaseMemory(Generic[Built]):
     def __init__(self) -> None:
         self.notes: dict[str, Any] = {}  # saved with the memory; the command keeps its symbols here
         self._codings: tuple[Coding, ...] = ()
-        self._chunks: list[Array] = []
-        self._names: list[Name] = []
+        self._entries = Entries()
         self._cache: Built | None = None
-        self._checked = 0  # how many patterns there were at the last check of capacity
+        self._earlier: Built | None = None  # built from the first of the present patterns
+        self._checked = 0  # how many patterns there were when `store` last checked capacity
+        self._checked_on_use = 0  # and when a use did
         self._check_due = False
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._entries)
 
     @property
     def names(self) -> list[Name]:
-        return list(self._names)
+        return self._entries.names
 
     @property
     def codings(self) -> tuple[Coding, ...]:
@@ -61,14 +60,11 @@ class BaseMemory(Generic[Built]):
 
     def forget(self, *which: float | str) -> Self:
         """Remove patterns by index or by name. If any name is a number, numbers are names. Later patterns move up."""
-        kept = np.ones(len(self), bool)
-        kept[self._indices(which)] = False
-        if not kept.all():
-            names = list(itertools.compress(self._names, kept.tolist()))
-            chunks = [self._rows[kept]] if names else []
-            self._codings = self._codings if names else self._empty_codings()
-            self._chunks, self._names, self._cache = chunks, names, None
-            self._checked = min(self._checked, len(names))
+        if indices := self._entries.indices(which):
+            self._cache = self._earlier = None
+            self._entries.remove(indices)
+            self._codings = self._codings if len(self) else self._empty_codings()
+            self._checked, self._checked_on_use = min(self._checked, len(self)), min(self._checked_on_use, len(self))
         return self
 
     def nearest(self, cues: Any, k: int = 5, *, side: str = "a") -> Nearest:
@@ -85,7 +81,7 @@ class BaseMemory(Generic[Built]):
                 near = np.flatnonzero(values <= np.partition(values, k - 1)[k - 1])
                 index[row] = near[np.argsort(values[near], kind="stable")[:k]]
             distance.append(np.take_along_axis(apart, index[first : first + size], axis=1))
-        found = Nearest(index, np.concatenate(distance), self._names_of(index.ravel()).reshape(index.shape))
+        found = Nearest(index, np.concatenate(distance), self._entries.names_of(index.ravel()).reshape(index.shape))
         return Nearest(*(field[0] for field in found)) if single else found
 
     def __repr__(self) -> str:
@@ -95,7 +91,7 @@ class BaseMemory(Generic[Built]):
         return f"<{type(self).__name__}({settings}) holding {held}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": None, "_chunks": list(self._chunks), "_names": self.names}
+        return vars(self) | {"_cache": None, "_earlier": None, "_entries": self._entries.copy()}
 
     def _settings(self) -> dict[str, Any]:
         """The constructor's arguments."""
@@ -151,24 +147,22 @@ class BaseMemory(Generic[Built]):
         else:
             codings, rows = self._encoded(known, *given)
         self._check_codings(codings)
-        names = _checked_names(names, len(rows))
+        names = checked_names(names, len(rows))
         built, count = None, len(self) + len(rows)
         due = self._check_due or (check and not self._holds_anything())
         # A check costs as much as storing all afresh. Between doublings it waits for the memory's next use.
         if check and due and count >= (0 if count <= _ALWAYS_CHECKED else 2 * self._checked):
-            built, due = self._build(codings, np.concatenate([*self._chunks, rows])), False
+            built, due = self._build(codings, np.concatenate([self._rows, rows]) if len(self) else rows), False
             self._warn_of_capacity(built)
             self._checked = count
-        self._chunks += [rows]
-        self._names += names
+        self._earlier, self._cache = None if built else self._cache or self._earlier, None
+        self._entries.add(rows, names)
         self._codings, self._cache, self._check_due = codings, built, due
         return self
 
     @property
     def _rows(self) -> Array:
-        if len(self._chunks) > 1:
-            self._chunks = [np.concatenate(self._chunks)]
-        return self._chunks[0] if self._chunks else self._blank_rows(0)
+        return self._entries.rows if len(self) else self._blank_rows(0)
 
     def _coding(self, side: int = 0) -> Coding:
         if not self._codings:
@@ -179,29 +173,16 @@ class BaseMemory(Generic[Built]):
     def _built(self) -> Built:
         if self._cache is None:
             self._coding()  # refuses an empty memory
-            self._cache = self._build(self._codings, self._rows)
-        if self._check_due:
-            self._check_due = False
+            self._cache, self._earlier = self._build(self._codings, self._rows), None
+        # Where storing and recalling take turns, it waits for an eighth more patterns.
+        if self._check_due and 8 * len(self) >= 9 * self._checked_on_use:
+            self._check_due, self._checked_on_use = False, len(self)
             self._warn_of_capacity(self._cache)
         return self._cache
 
     def _warn_of_capacity(self, built: Built) -> None:
         if warning := self._capacity_warning(built):
             warnings.warn(warning, CapacityWarning, stacklevel=4)
-
-    def _indices(self, keys: Iterable[float | str]) -> list[int]:
-        places: dict[Name, list[int]] = {}
-        for place, name in enumerate(self._names):
-            places.setdefault(name, []).append(place)
-        by_place, found = not any(isinstance(name, int | float) for name in places), []
-        for key in keys:
-            if key is not None and key in places:
-                found += places[key]
-            elif by_place and isinstance(key, numbers.Integral) and -len(self) <= key < len(self):
-                found.append(int(key) % len(self))
-            else:
-                raise ValueError(f"None of this memory's {len(self)} patterns has the index or name {key!r}.")
-        return found
 
     def _recall_of(
         self,
@@ -213,16 +194,14 @@ class BaseMemory(Generic[Built]):
         completed: Array | None = None,
     ) -> Recall:
         rest = {"sweeps": sweeps, "path": paths, "_energy": energy, "completed": completed}
-        return Recall(patterns, name=self._names_of(judgement.index), **judgement._asdict(), **rest)
-
-    def _names_of(self, index: Array) -> Array:
-        return np.array([self._names[i] if i >= 0 else None for i in index.tolist()], dtype=object)
+        return Recall(patterns, name=self._entries.names_of(judgement.index), **judgement._asdict(), **rest)
 
     def to_dict(self) -> dict[str, Any]:
+        names = self.names
         return {
             "settings": self._settings(),
             "codings": list(map(dataclasses.asdict, self._codings)),
-            "names": self._names if any(name is not None for name in self._names) else None,
+            "names": names if any(name is not None for name in names) else None,
             "patterns": self._rows if len(self) else None,
             "notes": self.notes,
         }
@@ -236,8 +215,8 @@ class BaseMemory(Generic[Built]):
             if len(memory._codings) != cls.sides:
                 raise ValueError("the patterns have the wrong number of sides.")
             memory._check_codings(memory._codings)
-            memory._chunks = [same_form(rows, memory._blank_rows(whole("patterns", len(rows))))]
-            memory._names = _checked_names(saved["names"], len(rows))
+            rows = same_form(rows, memory._blank_rows(whole("patterns", len(rows))))
+            memory._entries.add(rows, checked_names(saved["names"], len(rows)))
         return memory
 
 
@@ -245,21 +224,6 @@ def _restored_coding(saved: dict[str, Any]) -> Coding:
     if np.dtype(saved["dtype"]).kind not in "biuf" or saved["off"] not in (None, 0, -1):
         raise ValueError("the coding of the patterns is unknown.")
     return Coding(tuple(whole("A pattern's size", n) for n in saved["shape"]), saved["dtype"], saved["off"])
-
-
-def _checked_names(names: Any, count: int) -> list[Name]:
-    if names is None:
-        return [None] * count
-    listed = [names] if isinstance(names, str) else list(names)
-    if len(listed) != count:
-        raise ValueError(f"There are {count} patterns, but {len(listed)} names.")
-    return list(map(_name, listed))
-
-
-def _name(given: Any) -> Name:
-    if isinstance(given, numbers.Real) and given == given:
-        return int(given) if isinstance(given, numbers.Integral) or float(given).is_integer() else float(given)  # type: ignore[call-overload]
-    return None if given is None else str(given)
 
 
 def read_only(weights: Array) -> Array:

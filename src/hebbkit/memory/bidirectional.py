@@ -1,18 +1,20 @@
 """Kosko's bidirectional associative memory (1988)."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
 
 from .._checks import Array, choice, fits_memory, real
 from . import storage
-from .attractors import Attractors, Request
+from .attractors import Attractors
 from .base import read_only
 from .binary import BinaryMemory, how_many_stable
-from .bits import PackedPatterns
 from .coding import Coding
 from .dynamics import Dynamics
+from .patterns import PackedPatterns
 from .result import Recall
+from .run import Request
 from .verdict import SURE
 
 
@@ -56,17 +58,9 @@ class BidirectionalMemory(BinaryMemory):
         """From cues for one side, pass the signal back and forth until it rests, and return the other side."""
         if (a is None) == (b is None):
             raise ValueError("Give cues for one side: a or b.")
-        built, side, split = self._built, int(a is None), self._codings[0].units
-        batch, single = self._codings[side].batch("cues", b if side else a)
-        # Units of one side do not feel each other, so taking them in turn is taking them at once.
-        order = np.roll(np.arange(self._units, dtype=np.uint32), 0 if side else -split)
-        request = Request(Dynamics(order, clamp=bool(clamp)), real("confidence", confidence, 0, 1), bool(path))
-        answers = built.recall(
-            lambda span: self._cue_states(side, batch[span], span.start), len(batch), request, n_jobs
-        )
-        sides = self._split(answers.states)
-        found = self._result(answers, sides[1 - side], sides[side])
-        return found.only() if single else found
+        side, split, needed = int(a is None), self._coding().units, real("confidence", confidence, 0, 1)
+        request = _request(self._units, split, side, bool(clamp), needed, bool(path))
+        return self._recall(side, b if side else a, request, n_jobs)
 
     def _settings(self) -> dict[str, Any]:
         return {"tie": self._tie}
@@ -84,3 +78,10 @@ class BidirectionalMemory(BinaryMemory):
             f"A bidirectional memory cannot hold these pairs: {how_many_stable(built.stable)}. "
             'The default rule, "dense", holds them all if each pair is joined into one pattern.'
         )
+
+
+@functools.lru_cache(maxsize=4)
+def _request(units: int, split: int, side: int, clamp: bool, confidence: float, path: bool) -> Request:
+    # Units of one side do not feel each other, so taking them in turn is taking them at once.
+    order = np.roll(np.arange(units, dtype=np.uint32), 0 if side else -split)
+    return Request(Dynamics(order, clamp=clamp), confidence, path, first_unit=side * split)

@@ -1,15 +1,18 @@
 """What the memories of on-off patterns share."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from .._checks import Array
-from .attractors import Answers, Attractors
+from .attractors import Attractors, Cues, take_run
 from .base import BaseMemory
-from .bits import pack, unpack, words_for
+from .bits import pack, words_for
 from .coding import Coding, blocks
 from .result import Path, Recall
+from .run import Request, Run
+from .verdict import VERDICTS
 
 
 class BinaryMemory(BaseMemory[Attractors]):
@@ -37,40 +40,55 @@ class BinaryMemory(BaseMemory[Attractors]):
         return codings, rows
 
     def _decode(self, rows: Array) -> list[Array]:
-        return self._split(unpack(rows, self._units))
-
-    def _split(self, states: Array) -> list[Array]:
-        sides = np.split(states, [self._codings[0].units], axis=1)
-        return list(map(Coding.decode, self._codings, sides))
+        return [coding.decode(rows, side * self._codings[0].units) for side, coding in enumerate(self._codings)]
 
     def _shown(self, states: Array) -> Array:
         """States of ±1, with 0 for unknown, as the units have them."""
         return states
 
-    def _cue_states(self, side: int, cues: Array, first: int) -> Array:
-        """Over all the units; those of the other side of a pair are unknown."""
-        states = self._codings[side].cue_states(cues, first)
-        before = side * self._codings[0].units
-        return states if self.sides == 1 else np.pad(states, [(0, 0), (before, self._units - before - states.shape[1])])
-
     def _distances(self, side: int, cues: Array, first: int) -> Array:
-        states = self._cue_states(side, cues, first)
+        states, before = self._codings[side].cue_states(cues, first), side * self._codings[0].units
+        states = np.pad(states, [(0, 0), (before, self._units - before - states.shape[1])])  # a pair's other side
         with self._built.job(len(states)):
             return (np.count_nonzero(states, axis=1)[:, None] - self._built.packed.overlaps(states)) // 2
 
-    def _result(self, answers: Answers, patterns: Array, completed: Array | None = None) -> Recall:
+    def _recall(self, side: int, cues: Any, request: Request, n_jobs: int | None, first: int = 0) -> Recall:
+        """From cues for one side. `first` is the place of the first among all."""
+        built, (batch, single) = self._built, self._codings[side].batch("cues", cues)
+        if single and n_jobs is None and (run := take_run(built.idle, request, 1)):
+            found = self._recall_again(built, run, side, batch)
+            built.idle.append(run)
+            return found
+        answers = built.recall(Cues(batch.__getitem__, len(batch), self._codings[side], first), request, n_jobs)
+        sides, energy = self._decode(answers.states), functools.partial(built.energies, answers.states)
+        completed, paths = sides.pop(side) if self.sides == 2 else None, list(map(self._path, answers.paths))
+        found = self._recall_of(sides[0], answers.judgement, answers.sweeps, paths or None, energy, completed)
+        return found.only() if single else found
+
+    def _recall_again(self, built: Attractors, run: Run, side: int, cue: Array) -> Recall:
+        """The same for one more single cue, on the run that the last one used."""
+        run.answer(cue)
+        judgement, state = run.judgement, run.states.on.copy()
+        sides = self._decode(state[0]) if self.sides == 2 else [self._codings[0].decode(state[0])]
+        completed, index = sides.pop(side) if self.sides == 2 else None, judgement.index.item()
+        return Recall(
+            patterns=sides[0],
+            verdict=VERDICTS.item(judgement.verdict.item()),
+            index=index,
+            name=self._entries.name_of(index),
+            confidence=judgement.confidence.item(),
+            distance=judgement.distance.item(),
+            answer_distance=judgement.answer_distance.item(),
+            sweeps=run.states.sweeps.item(),
+            path=None,
+            _energy=functools.partial(built.energies, state),
+            completed=completed,
+        )
+
+    def _path(self, steps: Array) -> Path:
         built, shape = self._built, self._codings[0].shape if self.sides == 1 else (self._units,)
-        energy = functools.partial(built.each, built.couplings.energy)
-        paths = [
-            Path(
-                self._shown(steps).reshape(-1, *shape),
-                energy(steps),
-                built.each(built.packed.overlaps, steps) / self._units,
-            )
-            for steps in answers.paths
-        ]
-        final_energy = functools.partial(energy, answers.states)
-        return self._recall_of(patterns, answers.judgement, answers.sweeps, paths or None, final_energy, completed)
+        energy, overlaps = built.each(built.couplings.energy, steps), built.each(built.packed.overlaps, steps)
+        return Path(self._shown(steps).reshape(-1, *shape), energy, overlaps / self._units)
 
 
 def how_many_stable(stable: Array) -> str:

@@ -1,6 +1,7 @@
 """Between the user's patterns (±1, 0/1, boolean or real; rows or pictures) and the flat states inside."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from .._checks import Array, finite, numeric, place
+from .bits import unpack
 
 MAX_UNITS = 2**24  # a 4096×4096 picture
-_BLOCK = 2**18
+_SIGNS = unpack(np.arange(256, dtype="<u8")[:, None], 8)
+_ONE, _ZERO, _MINUS_ONE = (np.array(value, np.int8) for value in (1, 0, -1))  # quicker to compare with than numbers
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Coding:
     dtype: str
     off: int | None = None
 
-    @property
+    @functools.cached_property
     def units(self) -> int:
         return math.prod(self.shape)
 
@@ -65,21 +68,39 @@ class Coding:
                 raise self._misfit("patterns", patterns, bad, first)
         return on.reshape(len(on), -1)
 
+    def mark(self, cues: Array, on: Array, off: Array) -> None:
+        """Set which entries of flat cues are on, and which off. If some are neither, call `check`."""
+        np.equal(cues, _ONE, on)
+        np.equal(cues, _ZERO if self.off == 0 or cues.dtype.kind == "b" else _MINUS_ONE, off)
+
+    def check(self, cues: Array, first: int) -> None:
+        """Refuse an entry that is not on, off or unknown."""
+        bad = (cues != 1) & (cues != 0) & (cues == cues) & ((cues != -1) | (self.off == 0))
+        if bad.any():
+            raise self._misfit("cues", cues, bad, first)
+
     def cue_states(self, cues: Array, first: int = 0) -> Array:
         """Flat int8 states: +1 on, −1 off, 0 unknown."""
-        zero_is_off = self.off == 0 or cues.dtype == bool
-        on, off = cues == 1, cues == (0 if zero_is_off else -1)
-        bad = ~(on | off)
-        if bad.any():
-            bad &= (cues != 0) & (cues == cues)
-            if bad.any():
-                raise self._misfit("cues", cues, bad, first)
-        return (on.view(np.int8) - off.view(np.int8)).reshape(len(cues), -1)
+        self.check(cues, first)
+        on, off = np.empty((2, len(cues), self.units), bool)
+        self.mark(cues.reshape(on.shape), on, off)
+        return on.view(np.int8) - off.view(np.int8)
 
-    def decode(self, states: Array) -> Array:
-        """Flat states, as the user stored them."""
-        dtype = self.dtype if self.zero_is_off else np.promote_types(self.dtype, np.int8)
-        return (states > 0 if self.zero_is_off else states).astype(dtype).reshape(len(states), *self.shape)
+    def decode(self, packed: Array, start: int = 0) -> Array:
+        """Packed states, from this unit on, as the user stored them. A single row gives a single pattern."""
+        values = self._byte_table.take(packed.view(np.uint8), 0)
+        if 64 * packed.shape[-1] > self.units:
+            values = values.reshape(*packed.shape[:-1], 64 * packed.shape[-1])[..., start : start + self.units].copy()
+        return values.reshape(packed.shape[:-1] + self.shape)
+
+    @functools.cached_property
+    def _byte_table(self) -> Array:
+        """The eight values that each byte of packed units stands for."""
+        return (
+            (_SIGNS > 0).astype(self.dtype)
+            if self.zero_is_off
+            else _SIGNS.astype(np.promote_types(self.dtype, np.int8))
+        )
 
     def _misfit(self, name: str, values: Array, bad: Array, first: int) -> ValueError:
         index = np.unravel_index(bad.argmax(), bad.shape)
@@ -101,7 +122,7 @@ def first_coding(patterns: Array) -> Coding:
     return Coding(shape, patterns.dtype.name)
 
 
-def blocks(patterns: Array) -> Iterator[tuple[int, Array]]:
+def blocks(patterns: Array, size: int = 2**18) -> Iterator[tuple[int, Array]]:
     """Some patterns at a time, each lot with its first row's number, so that temporaries stay small."""
-    rows = max(1, _BLOCK // math.prod(patterns.shape[1:]))
+    rows = max(1, size // math.prod(patterns.shape[1:]))
     return ((first, patterns[first : first + rows]) for first in range(0, len(patterns), rows))

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._checks import Array, choice, positive, real, whole
-from .bits import first_copies
 from .coding import Coding
 from .dynamics import SETTLED, UNSETTLED
+from .patterns import first_copies
 from .real import Keys, RealMemory, by_blocks, distance_of, distances, judge, reaches
 from .result import Judgement, Path, Recall
 from .verdict import SURE

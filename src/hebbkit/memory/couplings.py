@@ -2,58 +2,61 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._checks import Array, fits_memory
-from ..compiler.kernel import Kernel
+from ..compiler.kernel import Kernel, PinnedKernel
 from ..compiler.marks import reordered
-from .bits import PackedPatterns
-from .dynamics import net_reader, settler
+from .bits import pack
+from .dynamics import Steps, net_reader, settler
+from .patterns import WIDTH, PackedPatterns
+from .side_by_side import Settlers
 
 
 class Loops(NamedTuple):
-    settle: Kernel
+    settle: PinnedKernel
     read_nets: Kernel
+    together: Settlers | None = None
 
 
-def kernels(prepare: Callable[..., None], net: Callable[..., float], move: Callable[..., None]) -> Loops:
-    return Loops(Kernel(settler(prepare, net, move)), Kernel(net_reader(prepare, net)))
-
-
-def nothing_to_prepare(form: Any, sums: Array, s: Array, temperature: float) -> None:
-    pass
+def kernels(steps: Steps) -> Loops:
+    return Loops(PinnedKernel(settler(steps)), Kernel(net_reader(steps)))
 
 
 class Couplings:
     """What the recall loop needs of a storage rule's result."""
 
     loops: Loops
+    cost: int  # operations for one sweep
     tolerance = 0.0  # a net this small is a tie
     scale = 1.0  # the net at a stored pattern, roughly, which is the unit of temperature
     least_cues = 1  # in a block, where something large is read once for them all
-    cost: int  # operations for one sweep
+    holds_all = False  # whether every pattern is sure to be a fixed point
+    capturing_lead = math.inf  # in overlap, past which a cue is sure to end at its nearest pattern
+    needs_overlaps = False  # whether the sums start from them
+    packed: PackedPatterns  # if so
+    carried: Any = None  # what lets its rule go on from here when more patterns come
 
     def form(self) -> tuple[Any, ...]:
         """The arrays that the kernels read."""
         raise NotImplementedError
 
-    def sums(self, states: Array, overlaps: Array | None = None) -> Array:
-        """The running sums at the start, a row for each state. Overlaps with the patterns may be at hand."""
+    def room_for_sums(self, count: int) -> Array:
+        raise NotImplementedError
+
+    def start_sums(self, states: Array, out: Array, /) -> None:
+        """The running sums of some states, a row each; from their overlaps, if it `needs_overlaps`."""
         raise NotImplementedError
 
     def matrix(self) -> Array:
         raise NotImplementedError
 
-    def captures(self, lead: Array) -> Array:
-        """Whether a cue is sure to end at its nearest pattern, given that pattern's lead in overlap."""
-        return np.zeros(len(lead), bool)
-
     def nets(self, states: Array) -> Array:
-        out = np.empty(states.shape)
-        self.loops.read_nets(self.form(), states, self.sums(states), out)
+        sums, out = self.room_for_sums(len(states)), np.empty(states.shape)
+        self.start_sums(self.packed.overlaps(states) if self.needs_overlaps else states, sums)
+        self.loops.read_nets(self.form(), pack(states > 0), pack(states != 0), sums, out)
         return out
 
     def energy(self, states: Array) -> Array:
@@ -71,23 +74,18 @@ class _Weights(NamedTuple):
     thresholds: Array
 
 
-def _factored_net(form: _Factors, sums: Array, s: Array, i: int) -> float:
-    # Numba widens every integer; narrowed again, the sum runs on the processor's 16-bit products.
-    left, narrow = form.left[i], form.removed.dtype.type
-    total = narrow(0)
+@reordered
+def factored_net(form: Any, sums: Array, state: int, i: int) -> float:
+    left, total = form.left[i], 0.0
     for r in range(len(sums)):
-        total = narrow(total + narrow(left[r]) * narrow(sums[r]))
-    return float(total - form.removed[i] * s[i])
+        total += left[r] * float(sums[r])
+    return total - form.removed[i] * state
 
 
-def _add_row(form: Any, sums: Array, i: int, change: int) -> None:
-    row, amount = form.columns[i], sums.dtype.type(change)
-    for r in range(len(sums)):
-        sums[r] += amount * sums.dtype.type(row[r])
-
-
-_WHOLE_FACTORS = kernels(nothing_to_prepare, _factored_net, _add_row)
-_REAL_FACTORS = kernels(nothing_to_prepare, reordered(_factored_net), _add_row)
+def add_column(form: Any, sums: Array, i: int, change: int) -> None:
+    column, amount = form.columns[i], sums.dtype.type(change)
+    for r in range(len(column)):
+        sums[r] += amount * sums.dtype.type(column[r])
 
 
 @dataclasses.dataclass(eq=False)
@@ -99,24 +97,19 @@ class Factored(Couplings):
     removed: Array
     tolerance: float = 0.0
     scale: float = 1.0
-    packed: PackedPatterns | None = None  # set if the columns of `right` are its patterns, so the sums are overlaps
+    loops = kernels(Steps(factored_net, add_column))
 
     def __post_init__(self) -> None:
         self.cost = self.left.size
 
-    @property
-    def loops(self) -> Loops:  # type: ignore[override]
-        return _WHOLE_FACTORS if self.removed.dtype.kind == "i" else _REAL_FACTORS
-
     def form(self) -> tuple[Any, ...]:
         return _Factors(self.left, self.right, self.removed)
 
-    def sums(self, states: Array, overlaps: Array | None = None) -> Array:
-        if self.packed is None:
-            return states.astype(self.removed.dtype) @ self.right
-        sums = np.zeros((len(states), self.right.shape[1]), np.int16 if self.removed.dtype == np.int32 else float)
-        sums[:, : len(self.packed)] = self.packed.overlaps(states) if overlaps is None else overlaps
-        return sums
+    def room_for_sums(self, count: int) -> Array:
+        return np.zeros((count, self.right.shape[1]))
+
+    def start_sums(self, states: Array, out: Array) -> None:
+        np.matmul(states.astype(float), self.right, out=out)
 
     def matrix(self) -> Array:
         check_matrix_fits(len(self.left), "Recall works without it.")
@@ -126,7 +119,7 @@ class Factored(Couplings):
         return weights
 
 
-def _matrix_net(form: Any, sums: Array, s: Array, i: int) -> float:
+def _matrix_net(form: Any, sums: Array, state: int, i: int) -> float:
     return float(sums[i]) - form.thresholds[i]
 
 
@@ -138,7 +131,7 @@ class Matrix(Couplings):
     thresholds: Array
     tolerance: float = 0.0
     scale: float = 1.0
-    loops = kernels(nothing_to_prepare, _matrix_net, _add_row)
+    loops = kernels(Steps(_matrix_net, add_column))
     least_cues = 64
 
     def __post_init__(self) -> None:
@@ -147,8 +140,11 @@ class Matrix(Couplings):
     def form(self) -> tuple[Any, ...]:
         return _Weights(self.columns, self.thresholds)
 
-    def sums(self, states: Array, overlaps: Array | None = None) -> Array:
-        return states.astype(self.columns.dtype) @ self.columns
+    def room_for_sums(self, count: int) -> Array:
+        return np.empty((count, len(self.columns)), self.columns.dtype)
+
+    def start_sums(self, states: Array, out: Array) -> None:
+        np.matmul(states.astype(self.columns.dtype), self.columns, out=out)
 
     def matrix(self) -> Array:
         return self.columns.T.astype(float)
@@ -195,8 +191,10 @@ def summable(columns: Array) -> Array:
 
 
 def padded(columns: Array) -> Array:
-    """With columns of zeros up to a whole number of vectors, so that no loop has a slow remainder."""
-    out = np.zeros((len(columns), 16 * math.ceil(columns.shape[1] / 16)), columns.dtype)
+    """With columns of zeros up to a multiple of WIDTH."""
+    if not columns.shape[1] % WIDTH:
+        return np.ascontiguousarray(columns)
+    out = np.zeros((len(columns), WIDTH * math.ceil(columns.shape[1] / WIDTH)), columns.dtype)
     out[:, : columns.shape[1]] = columns
     return out
 

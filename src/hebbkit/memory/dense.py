@@ -10,8 +10,10 @@ import numpy as np
 
 from .._checks import Array, fits_memory
 from ..compiler.marks import reordered
-from .bits import PackedPatterns, overlap, sign_at, words_for
-from .couplings import Couplings, kernels
+from .bits import overlap, sign_at
+from .couplings import Couplings, add_column, kernels
+from .dynamics import Steps
+from .patterns import PackedPatterns
 
 _NEGLIGIBLE = 50.0  # a pattern with e^-50 of the leader's weight cannot change a sum of doubles
 
@@ -32,8 +34,6 @@ class _Shortlist(NamedTuple):
     diagonal: bool
     listed: Array  # the patterns that weigh anything
     overlaps: Array  # and theirs with the state
-    on: Array  # the state, packed
-    known: Array
 
 
 class _Powers(NamedTuple):
@@ -42,34 +42,42 @@ class _Powers(NamedTuple):
     diagonal: bool
 
 
-def _shortlist(form: Any, sums: Array, s: Array, temperature: float) -> None:
-    """List the patterns that weigh anything. One left out can at most double its share at a disputed flip."""
-    rows, original, falloff, diagonal, listed, overlaps, on, known = form
-    for w in range(len(on)):
-        on[w] = known[w] = 0
-    for i in range(len(s)):
-        on[i >> 6] |= np.uint64(s[i] > 0) << np.uint64(i & 63)
-        known[i >> 6] |= np.uint64(s[i] != 0) << np.uint64(i & 63)
-    best, count = -len(s), 0
-    for m in range(len(rows)):
-        overlaps[m] = overlap(rows[m], on, known)
-        best = max(best, overlaps[m])
-    for m in range(len(rows)):
-        if original[m] and (best - overlaps[m] < len(falloff) or temperature > 0 or not diagonal):
-            listed[count], overlaps[count] = m, overlaps[m]
+_LISTED, _KEEPS_ALL = range(2)  # the places in a state's sums
+
+
+def _shortlist(form: Any, sums: Array, on: Array, known: Array, temperature: float) -> None:
+    for m in range(len(form.rows)):
+        form.listed[m] = m
+        form.overlaps[m] = overlap(form.rows[m], on, known)
+    sums[_LISTED] = len(form.rows)
+    sums[_KEEPS_ALL] = temperature > 0 or not form.diagonal
+    _shorten(form, sums)
+
+
+def _shorten(form: Any, sums: Array) -> None:
+    """Keep the patterns that weigh anything. One left out can at most double its share at a disputed flip."""
+    listed, overlaps = form.listed, form.overlaps
+    best, count = overlaps[0], 0
+    for k in range(sums[_LISTED]):
+        best = max(best, overlaps[k])
+    for k in range(sums[_LISTED]):
+        if (best - overlaps[k] < len(form.falloff) or sums[_KEEPS_ALL]) and form.original[listed[k]]:
+            listed[count], overlaps[count] = listed[k], overlaps[k]
             count += 1
-    sums[0] = count
+    sums[_LISTED] = count
 
 
-def _vote(form: Any, sums: Array, s: Array, i: int) -> float:
+def _vote(form: Any, sums: Array, state: int, i: int) -> float:
     """The patterns' mean at unit i, each weighted by e^(β·overlap)."""
     rows, falloff, diagonal, listed, overlaps = form.rows, form.falloff, form.diagonal, form.listed, form.overlaps
-    own, best = 0 if diagonal else int(s[i]), -2 * len(s)
-    for k in range(sums[0]):
-        best = max(best, overlaps[k] - own * sign_at(rows[listed[k]], int(i)))
+    if sums[_LISTED] == 1:
+        return float(sign_at(rows[listed[0]], i))
+    own, best = 0 if diagonal else state, -(2**30)
+    for k in range(sums[_LISTED]):
+        best = max(best, overlaps[k] - own * sign_at(rows[listed[k]], i))
     votes = total = 0.0
-    for k in range(sums[0]):
-        sign = sign_at(rows[listed[k]], int(i))
+    for k in range(sums[_LISTED]):
+        sign = sign_at(rows[listed[k]], i)
         gap = best - overlaps[k] + own * sign
         if gap < len(falloff):
             votes, total = votes + sign * falloff[gap], total + falloff[gap]
@@ -78,8 +86,8 @@ def _vote(form: Any, sums: Array, s: Array, i: int) -> float:
 
 def _move_shortlist(form: Any, sums: Array, i: int, change: int) -> None:
     rows, listed, overlaps = form.rows, form.listed, form.overlaps
-    for k in range(sums[0]):
-        overlaps[k] += change * sign_at(rows[listed[k]], int(i))
+    for k in range(sums[_LISTED]):
+        overlaps[k] += change * sign_at(rows[listed[k]], i)
 
 
 class Exponential(_Dense):
@@ -88,28 +96,28 @@ class Exponential(_Dense):
     Its n neighbours at distance 1 weigh 1/2n each, and all others together stay below √e − 1 of its weight.
     """
 
-    loops = kernels(_shortlist, _vote, _move_shortlist)
+    loops = kernels(Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_shorten))
     tolerance = 1e-13
 
     def __init__(self, packed: PackedPatterns, diagonal: bool) -> None:
         self.packed, self.diagonal = packed, diagonal
         self.beta = math.log(2 * packed.units) / 2
         self.falloff = np.exp(-self.beta * np.arange(math.ceil(_NEGLIGIBLE / self.beta)))
-        self.least_cues = 128 if diagonal else 1
+        self.least_cues = 16 if diagonal else 1
         self.cost = packed.rows.size + packed.units * (8 if diagonal else 8 * len(packed))
+        if diagonal:
+            # A pattern that outweighs all others together wins every unit, and each win widens its lead.
+            self.holds_all, self.capturing_lead = True, math.log(2 * len(packed)) / self.beta
 
     def form(self) -> tuple[Any, ...]:
-        packed = self.packed
-        listed, overlaps = np.empty((2, len(packed)), np.int64)
-        on, known = np.empty((2, words_for(packed.units)), np.uint64)
-        return _Shortlist(packed.rows, packed.original, self.falloff, self.diagonal, listed, overlaps, on, known)
+        listed, overlaps = np.empty((2, len(self.packed)), np.int64)
+        return _Shortlist(self.packed.rows, self.packed.original, self.falloff, self.diagonal, listed, overlaps)
 
-    def sums(self, states: Array, overlaps: Array | None = None) -> Array:
-        return np.zeros((len(states), 1), np.int64)
+    def room_for_sums(self, count: int) -> Array:
+        return np.empty((count, 2), np.int64)
 
-    def captures(self, lead: Array) -> Array:
-        # A pattern that outweighs all others together wins every unit, and each win widens its lead.
-        return (self.beta * lead > math.log(2 * len(self.packed))) & self.diagonal
+    def start_sums(self, states: Array, out: Array) -> None:
+        """Each sweep makes its own shortlist."""
 
     def energy(self, states: Array) -> Array:
         """−(1/β) ln Σ e^(β x·s), which orders states as −Σ F does and cannot overflow."""
@@ -120,7 +128,7 @@ class Exponential(_Dense):
 
 
 @reordered
-def _tabulate(form: Any, sums: Array, s: Array, temperature: float) -> None:
+def _tabulate(form: Any, sums: Array) -> None:
     """With G(z) = F(z + 1) − F(z − 1), a known unit's net is Σ x_i·mean[μ] + s_i·Σ half[μ], where the mean and
     the half-difference are those of G(overlap ∓ 1). Beside each overlap, the sums keep its mean, and last Σ half.
     """
@@ -133,55 +141,67 @@ def _tabulate(form: Any, sums: Array, s: Array, temperature: float) -> None:
     sums[-1] = total
 
 
+def _tabulate_first(form: Any, sums: Array, on: Array, known: Array, temperature: float) -> None:
+    _tabulate(form, sums)
+
+
 @reordered
-def _energy_gap(form: Any, sums: Array, s: Array, i: int) -> float:
+def _energy_gap(form: Any, sums: Array, state: int, i: int) -> float:
     """Σ F(x·s with unit i on) − F(x·s with it off)."""
     column, gaps, diagonal = form.columns[i], form.gaps, form.diagonal
     means, total = sums[len(column) :], 0.0
-    if diagonal or not s[i]:
+    if diagonal or not state:
         for m in range(len(column)):
             total += column[m] * gaps[np.uint32(sums[m] + len(gaps) // 2)]
         return total
     for m in range(len(column)):
         total += column[m] * means[m]
-    return total + s[i] * sums[-1]
+    return total + state * sums[-1]
 
 
-def _move_overlaps(form: Any, sums: Array, i: int, change: int) -> None:
-    column = form.columns[i]
-    for m in range(len(column)):
-        sums[m] += change * column[m]
-    _tabulate(form, sums, column, 0.0)
-
-
-class Polynomial(_Dense):
+class Power(_Dense):
     """F(z) = z^degree. Degree 2 is Hebb's rule."""
 
-    loops = kernels(_tabulate, _energy_gap, _move_overlaps)
+    needs_overlaps = True
 
     def __init__(self, packed: PackedPatterns, degree: int, diagonal: bool) -> None:
         units = packed.units
         if degree * math.log2(units + 2) > 960:
             raise ValueError(f"{units}^{degree} overflows. Leave out degree: the default is steeper than any.")
         self.packed, self.degree, self.diagonal = packed, degree, diagonal
-        self.columns = pattern_columns(packed)
-        powers = np.arange(-units - 2.0, units + 3) ** degree
-        self.gaps = powers[2:] - powers[:-2]
-        self.scale, self.cost = float(self.gaps[-3]) or 1.0, 8 * self.columns.size
-
-    def form(self) -> tuple[Any, ...]:
-        return _Powers(self.columns, self.gaps, self.diagonal)
-
-    def sums(self, states: Array, overlaps: Array | None = None) -> Array:
-        overlaps = self.packed.overlaps(states) if overlaps is None else overlaps
-        return np.hstack([overlaps, np.empty((len(states), len(self.packed) + 1))])
+        self.scale = float(units**degree - (units - 2) ** degree) or 1.0
 
     def energy(self, states: Array) -> Array:
         return -(self.packed.overlaps(states).astype(float) ** self.degree).sum(axis=1)
 
 
-def pattern_columns(packed: PackedPatterns, bytes_each: int = 1) -> Array:
-    """The patterns as columns of int8, refused if a rule's working copy of them would be too large."""
+class Polynomial(Power):
+    """Any degree, from a table of F."""
+
+    loops = kernels(Steps(_energy_gap, add_column, prepare=_tabulate_first, refresh=_tabulate))
+
+    def __init__(self, packed: PackedPatterns, degree: int, diagonal: bool) -> None:
+        super().__init__(packed, degree, diagonal)
+        self.columns = pattern_columns(packed)
+        powers = np.arange(-packed.units - 2.0, packed.units + 3) ** degree
+        self.gaps, self.cost = powers[2:] - powers[:-2], 8 * self.columns.size
+
+    def form(self) -> tuple[Any, ...]:
+        return _Powers(self.columns, self.gaps, self.diagonal)
+
+    def room_for_sums(self, count: int) -> Array:
+        return np.empty((count, 2 * len(self.packed) + 1))
+
+    def start_sums(self, overlaps: Array, out: Array) -> None:
+        out[:, : len(self.packed)] = overlaps
+
+
+def check_patterns_fit(packed: PackedPatterns, bytes_each: int) -> None:
     what = f"Working on {len(packed):,} patterns of {packed.units:,} units"
     fits_memory(what, bytes_each * len(packed) * packed.units, 'The default rule, "dense", needs one bit a unit.')
+
+
+def pattern_columns(packed: PackedPatterns, bytes_each: int = 1) -> Array:
+    """The patterns as columns of int8, refused if a rule's working copy of them would be too large."""
+    check_patterns_fit(packed, bytes_each)
     return np.ascontiguousarray(packed.states().T)

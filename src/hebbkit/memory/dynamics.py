@@ -1,22 +1,34 @@
-"""The one recall loop: units follow the sign of their net input until none wants to change."""
+"""The plain recall loop: units follow the sign of their net input until none wants to change."""
 
 import dataclasses
+import functools
 import hashlib
 import math
 import secrets
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._checks import Array, choice, finite, numeric, whole
-from .bits import sign_at
+from .bits import bit_at, copy, lowest_one, same, set_bit, state_at
 
 SETTLED, CYCLE, UNSETTLED = range(3)
 _U = np.uint64
 
 
-@dataclasses.dataclass(frozen=True)
+class Manner(NamedTuple):
+    """Dynamics as the loops read them, in the couplings' own units."""
+
+    order: Array
+    sync: bool
+    temperatures: Array
+    sweeps: int
+    tolerance: float  # a net this small is a tie
+    keep: bool  # whether a tie leaves a unit as it is
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Dynamics:
     """How one recall runs. The same order serves every sweep and every cue."""
 
@@ -61,7 +73,7 @@ class Dynamics:
             order.astype(np.uint32), sync, temperatures, whole("sweeps", sweeps), bool(clamp), noise_seed, replicas
         )
 
-    @property
+    @functools.cached_property
     def cold(self) -> bool:
         return not self.temperatures.any()
 
@@ -69,10 +81,11 @@ class Dynamics:
     def ends_warm(self) -> bool:
         return bool(self.temperatures[min(self.sweeps, len(self.temperatures)) - 1])
 
+    def manner(self, scale: float, tolerance: float, keep: bool) -> Manner:
+        return Manner(self.order, self.sync, self.temperatures * scale, self.sweeps, float(tolerance), keep)
+
     def streams(self, cues: Array, first: int) -> Array:
         """A random stream for each cue. It is keyed by the cue, so that its batch does not matter, or by its place."""
-        if self.cold:
-            return np.zeros(len(cues), _U)
         keys = (b"%d" % place if self.replicas else cue.tobytes() for place, cue in enumerate(cues, first))
         digests = (hashlib.sha256(b"%d:%b" % (self.seed, key)).digest()[:8] for key in keys)
         return np.frombuffer(b"".join(digests), "<u8").copy()
@@ -80,8 +93,6 @@ class Dynamics:
 
 def noise(temperature: float, stream: np.uint64, draw: int) -> float:
     """Logistic noise, with which a unit turns on at the probability 1/(1 + e^(−2·net/T)). The bits are SplitMix64's."""
-    if not temperature:
-        return 0.0
     z = stream + _U(draw) * _U(0x9E3779B97F4A7C15)
     z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
@@ -96,87 +107,200 @@ def next_state(net: float, now: int, tolerance: float, keep: bool) -> int:
     return 1 if net > 0 else -1
 
 
-def copy(source: Array, target: Array) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
+class States(NamedTuple):
+    """Cues on their way, a row each. Units are packed."""
+
+    on: Array
+    known: Array
+    held: Array  # by a clamp
+    sums: Array  # the couplings' running sums
+    streams: Array  # of noise
+    outcomes: Array
+    sweeps: Array
+    goals: Array  # a pattern known to be stable, so that reaching it needs no sweep to confirm
+    has_goal: Array
+    checkpoint_on: Array  # an earlier state, to which a cycle returns
+    checkpoint_known: Array
+    paths: Array  # (cues, sweeps, words), if they are kept
+    every: Array  # a single row, with all the units on
+    scratch: Array  # a single row
 
 
-def differences(a: Array, b: Array) -> int:
-    count = 0
-    for i in range(len(a)):
-        count += int(a[i] != b[i])
-    return count
+def states_for(sums: Array, every: Array, steps: int) -> States:
+    count, words = len(sums), len(every)
+    on, known, held, goals, checkpoint_on, checkpoint_known = np.empty((6, count, words), _U)
+    return States(
+        on=on,
+        known=known,
+        held=held,
+        sums=sums,
+        streams=np.zeros(count, _U),
+        outcomes=np.empty(count, int),
+        sweeps=np.empty(count, int),
+        goals=goals,
+        has_goal=np.zeros(count, bool),
+        checkpoint_on=checkpoint_on,
+        checkpoint_known=checkpoint_known,
+        paths=np.empty((count, steps, words), _U),
+        every=every,
+        scratch=np.empty(words, _U),
+    )
 
 
-def settler(prepare: Callable[..., None], net: Callable[..., float], move: Callable[..., None]) -> Callable[..., None]:
-    """The loop for one form of couplings, which keep running sums for each state in `sums`."""
+class Settling(NamedTuple):
+    form: Any  # the couplings' arrays
+    manner: Manner
+    states: States
 
-    def at_rest(form: Any, sums: Array, s: Array, held: Array, tolerance: float, keep: bool) -> bool:
-        for i in range(len(s)):
-            if not held[i] and next_state(net(form, sums, s, i), s[i], tolerance, keep) != s[i]:
+
+def _nothing_to_prepare(form: Any, sums: Array, on: Array, known: Array, temperature: float) -> None:
+    pass
+
+
+def _nothing_to_refresh(form: Any, sums: Array) -> None:
+    pass
+
+
+def _never_sure(form: Any, sums: Array, state: int, i: int) -> bool:
+    return False
+
+
+class Steps(NamedTuple):
+    """What the loops do with one form of couplings, and with one state's running sums."""
+
+    net: Callable[..., float]  # (form, sums, the unit's state, unit)
+    move: Callable[..., None]  # (form, sums, unit, its change)
+    prepare: Callable[..., None] = _nothing_to_prepare  # before a sweep
+    refresh: Callable[..., None] = _nothing_to_refresh  # between a move and the next net
+    drive: Callable[..., float] | None = None  # `net` plus a last argument of noise, or a quicker number of that sign
+    is_content: Callable[..., bool] = _never_sure  # a quick test, true only of units that would stay if cold
+
+
+def begin(states: States, c: int, on: Array, known: Array, clamp: bool) -> None:
+    for w in range(len(on)):
+        states.on[c, w] = states.checkpoint_on[c, w] = on[w]
+        states.known[c, w] = states.checkpoint_known[c, w] = known[w]
+        states.held[c, w] = known[w] if clamp else _U(0)
+    states.outcomes[c] = UNSETTLED
+    states.sweeps[c] = 0
+
+
+def _temperature(manner: Manner, sweep: int) -> float:
+    return manner.temperatures[min(sweep, len(manner.temperatures) - 1)]
+
+
+def _stays_cold(manner: Manner, sweep: int) -> bool:
+    return sweep >= len(manner.temperatures) - 1 and not _temperature(manner, sweep)
+
+
+def conclude(settling: Settling, c: int, changed: bool) -> None:
+    """After a sweep: count it, and see whether the state has come to rest or to a cycle."""
+    states = settling.states
+    on, known, cold = states.on[c], states.known[c], _stays_cold(settling.manner, states.sweeps[c])
+    if changed or not cold:
+        states.sweeps[c] += 1
+        if states.paths.shape[1]:
+            copy(on, states.paths[c, states.sweeps[c]])
+    done = states.sweeps[c]
+    if cold and (not changed or (states.has_goal[c] and same(on, states.goals[c]))):
+        states.outcomes[c] = SETTLED
+    elif cold and same(on, states.checkpoint_on[c]) and same(known, states.checkpoint_known[c]):
+        states.outcomes[c] = CYCLE
+    elif not cold or (done % 2 == 0 and (done < 16 or done & (done - 1) == 0)):
+        # Brent's method: ever longer waits find a cycle of any length.
+        copy(on, states.checkpoint_on[c])
+        copy(known, states.checkpoint_known[c])
+
+
+def jumper(steps: Steps) -> Callable[[Any, States, int], None]:
+    move = steps.move
+
+    def jump(form: Any, states: States, c: int) -> None:
+        """Take all the units at once to the state in `scratch`."""
+        on, known, wanted = states.on[c], states.known[c], states.scratch
+        for w in range(len(on)):
+            changing = (on[w] ^ wanted[w]) | (known[w] ^ states.every[w])
+            while changing:
+                i = 64 * w + lowest_one(changing)
+                move(form, states.sums[c], i, state_at(wanted, states.every, i) - state_at(on, known, i))
+                changing &= changing - _U(1)
+            on[w], known[w] = wanted[w], states.every[w]
+
+    return jump
+
+
+def settler(steps: Steps) -> Callable[[Settling], None]:
+    net, move, prepare, refresh = steps.net, steps.move, steps.prepare, steps.refresh
+
+    def exact_drive(form: Any, sums: Array, state: int, i: int, noise: float) -> float:
+        return net(form, sums, state, i) + noise
+
+    drive, is_content, jump = steps.drive or exact_drive, steps.is_content, jumper(steps)
+
+    def next_restless(form: Any, sums: Array, on: Array, known: Array, order: Array, turn: int) -> int:
+        while turn < len(order) and is_content(form, sums, state_at(on, known, order[_U(turn)]), order[_U(turn)]):
+            turn += 1
+        return turn
+
+    def sweep(settling: Settling, c: int) -> bool:
+        """Visit each unit in order. Returns whether any changed."""
+        form, manner, states = settling
+        on, known, held, sums = states.on[c], states.known[c], states.held[c], states.sums[c]
+        temperature, draws = _temperature(manner, states.sweeps[c]), states.sweeps[c] * len(manner.order)
+        prepare(form, sums, on, known, temperature)
+        copy(on, states.scratch)
+        changed, turn = False, -1
+        while True:
+            turn = turn + 1 if temperature else next_restless(form, sums, on, known, manner.order, turn + 1)
+            if turn == len(manner.order):
+                break
+            i = int(manner.order[turn])
+            state = state_at(on, known, i)
+            h = drive(form, sums, state, i, noise(temperature, states.streams[c], draws + turn) if temperature else 0.0)
+            if h * state > manner.tolerance or bit_at(held, i):
+                continue
+            wanted = next_state(h, state, manner.tolerance, manner.keep)
+            changed |= wanted != state
+            if manner.sync:
+                set_bit(states.scratch, i, wanted > 0)
+            elif wanted != state:
+                set_bit(on, i, wanted > 0)
+                set_bit(known, i, True)
+                move(form, sums, i, wanted - state)
+                refresh(form, sums)
+        if manner.sync:
+            jump(form, states, c)
+        return changed
+
+    def at_rest(settling: Settling, c: int) -> bool:
+        form, manner, states = settling
+        prepare(form, states.sums[c], states.on[c], states.known[c], 0.0)
+        for unit in manner.order:
+            i = int(unit)
+            state = state_at(states.on[c], states.known[c], i)
+            wanted = next_state(drive(form, states.sums[c], state, i, 0.0), state, manner.tolerance, manner.keep)
+            if wanted != state and not bit_at(states.held[c], i):
                 return False
         return True
 
-    def settle(form: Any, cues: Any, dynamics: Any, scratch: Array, results: Any) -> None:
-        states, all_sums, streams, goals, distances = cues
-        order, sync, temperatures, sweeps, clamp, tolerance, keep = dynamics
-        outcomes, counts, path = results
-        held, cycle_checkpoint, next_states = scratch[0], scratch[1], scratch[2]
-        for c in range(len(states)):
-            # The goal is a pattern known to be stable, so that reaching it needs no sweep to confirm.
-            s, sums, goal, distance = states[c], all_sums[c], goals[c], distances[c]
-            for i in range(len(s)):
-                held[i] = clamp and s[i] != 0
-            copy(s, cycle_checkpoint)
-            outcome, done = UNSETTLED, 0
-            while outcome == UNSETTLED:
-                temperature = temperatures[min(done, len(temperatures) - 1)]
-                final = temperature == 0 and done >= len(temperatures) - 1
-                prepare(form, sums, s, temperature)
-                if done == sweeps:
-                    outcome = SETTLED if final and at_rest(form, sums, s, held, tolerance, keep) else UNSETTLED
-                    break
-                changes = 0
-                for turn in range(len(order) if sync else 0):
-                    i = order[turn]
-                    h = net(form, sums, s, i) + noise(temperature, streams[c], done * len(order) + turn)
-                    next_states[i] = next_state(h, s[i], tolerance, keep)
-                for turn in range(len(order)):
-                    i = order[turn]
-                    if sync:
-                        wanted = next_states[i]
-                    else:
-                        h = net(form, sums, s, i) + noise(temperature, streams[c], done * len(order) + turn)
-                        if h * s[i] > tolerance:
-                            continue
-                        wanted = next_state(h, s[i], tolerance, keep)
-                    if wanted != s[i] and not held[i]:
-                        distance -= (wanted - s[i]) * sign_at(goal, int(i))
-                        move(form, sums, i, wanted - s[i])
-                        s[i] = wanted
-                        changes += 1
-                        if distance == 0 and final and not sync:
-                            break
-                if changes or not final:
-                    done += 1
-                    if len(path):
-                        copy(s, path[c, done])
-                if final and (distance == 0 or not changes):
-                    outcome = SETTLED
-                elif final and not differences(s, cycle_checkpoint):
-                    outcome = CYCLE
-                elif not final or (done % 2 == 0 and (done < 16 or done & (done - 1) == 0)):
-                    copy(s, cycle_checkpoint)  # Brent's method: ever longer waits find a cycle of any length
-            outcomes[c], counts[c] = outcome, done
+    def settle(settling: Settling) -> None:
+        manner, states = settling.manner, settling.states
+        for c in range(len(states.on)):
+            while states.outcomes[c] == UNSETTLED and states.sweeps[c] < manner.sweeps:
+                conclude(settling, c, sweep(settling, c))
+            if states.outcomes[c] == UNSETTLED and _stays_cold(manner, manner.sweeps) and at_rest(settling, c):
+                states.outcomes[c] = SETTLED
 
     return settle
 
 
-def net_reader(prepare: Callable[..., None], net: Callable[..., float]) -> Callable[..., None]:
-    def read_nets(form: Any, states: Array, all_sums: Array, out: Array) -> None:
-        for c in range(len(states)):
-            prepare(form, all_sums[c], states[c], 0.0)
-            for i in range(states.shape[1]):
-                out[c, i] = net(form, all_sums[c], states[c], i)
+def net_reader(steps: Steps) -> Callable[..., None]:
+    net, prepare = steps.net, steps.prepare
+
+    def read_nets(form: Any, on: Array, known: Array, sums: Array, out: Array) -> None:
+        for c in range(len(out)):
+            prepare(form, sums[c], on[c], known[c], 0.0)
+            for i in range(out.shape[1]):
+                out[c, i] = net(form, sums[c], state_at(on[c], known[c], i), i)
 
     return read_nets

@@ -1,20 +1,23 @@
 """Hopfield's associative memory, under any storage rule."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
 
 from .._checks import Array, choice, finite, numeric, real, whole
 from .._partitions import gathered, is_partitioned, row_spans
-from . import storage
-from .attractors import Attractors, Request
+from ..compiler.kernel import small_job
+from . import gardner, storage
+from .attractors import Attractors
 from .base import read_only
 from .binary import BinaryMemory, how_many_stable
-from .bits import PackedPatterns
 from .coding import Coding
 from .couplings import ZeroOne, check_matrix_fits, from_matrix
 from .dynamics import Dynamics
+from .patterns import PackedPatterns
 from .result import Recall
+from .run import Request
 from .textbook import square_matrix
 from .trace import RecallTrace, traced
 from .verdict import SURE
@@ -69,7 +72,7 @@ class Memory(BinaryMemory):
         if decay is not None:
             self._options["decay"] = real("decay", decay, 0, 1)
         if rule == "gardner":
-            self._options["margin"] = storage.GARDNER_MARGIN if margin is None else real("margin", margin, 0, 100)
+            self._options["margin"] = gardner.MARGIN if margin is None else real("margin", margin, 0, 100)
         if rule is None:
             self._options = _given(weights, thresholds)
         self._diagonal = rule == "dense" and degree is None if diagonal is None else bool(diagonal)
@@ -123,22 +126,16 @@ class Memory(BinaryMemory):
             n_jobs: Threads. By default as many as BLAS may use.
         """
         coding = self._coding()
-        dynamics = Dynamics.checked(
-            coding.units,
-            mode=mode,
-            seed=seed,
-            order=order,
-            sweeps=sweeps,
-            clamp=clamp,
-            temperature=temperature,
-            replicas=replicas,
-        )
-        request = Request(dynamics, real("confidence", confidence, 0, 1), bool(path))
+        options = mode, seed, order, temperature, replicas, clamp, sweeps, confidence, path
+        try:
+            request = (_request if seed is None else _usual_request)(coding.units, *options)
+        except TypeError:  # a list cannot be looked up
+            request = _request(coding.units, *options)
         if not (is_partitioned(cues) and cues.shape not in (coding.shape, (coding.units,))):
-            return self._recall(cues, request, n_jobs)
+            return self._recall(0, cues, request, n_jobs)
 
         def recall_part(part: Array, places: Array) -> Recall:
-            return self._recall(part, request._replace(first=int(places[0])), 1).detached()
+            return self._recall(0, part, request, 1, int(places[0])).detached()
 
         return Recall.joined(gathered(recall_part, cues, np.arange(row_spans(cues)[-1].stop)))
 
@@ -165,20 +162,12 @@ class Memory(BinaryMemory):
 
     def crosstalk(self, which: int | str) -> Array:
         """What the other patterns add to this one's Hebbian net: Σ x′ (x′·x) over all x′ but x."""
-        index, packed = self._indices([which])[0], self._built.packed
+        index, packed = self._entries.indices([which])[0], self._built.packed
         with self._built.job(1):
             overlaps = packed.overlaps(packed.states(slice(index, index + 1)))[0].astype(float)
         overlaps[index] = 0
         total = sum(overlaps[span] @ packed.states(span) for span in self._built.spans(len(packed)))
         return np.reshape(total, self._codings[0].shape)
-
-    def _recall(self, cues: Any, request: Request, n_jobs: int | None) -> Recall:
-        batch, single = self._coding().batch("cues", cues)
-        answers = self._built.recall(
-            lambda span: self._cue_states(0, batch[span], span.start), len(batch), request, n_jobs
-        )
-        found = self._result(answers, self._coding().decode(answers.states))
-        return found.only() if single else found
 
     def _shown(self, states: Array) -> Array:
         return np.where(states, states > 0, np.nan) if isinstance(self._built.couplings, ZeroOne) else states
@@ -205,7 +194,10 @@ class Memory(BinaryMemory):
     def _build(self, codings: tuple[Coding, ...], rows: Array) -> Attractors:
         packed = PackedPatterns(rows, codings[0].units)
         if self._rule:
-            couplings = storage.STORAGE[self._rule](packed, self._diagonal, **self._options)
+            earlier = self._cache or self._earlier
+            carried = {"carried": earlier.couplings.carried} if earlier and earlier.couplings.carried else {}
+            with small_job(max(1e-5 * packed.units * len(packed) ** 2, 0.02)):
+                couplings = storage.STORAGE[self._rule](packed, self._diagonal, **self._options, **carried)
         else:
             weights = self._options["weights"].copy()
             np.fill_diagonal(weights, weights.diagonal() * self._diagonal)
@@ -222,6 +214,28 @@ class Memory(BinaryMemory):
             f"{subject} cannot hold these patterns: {how_many_stable(stable)}. "
             'The default rule, "dense" with no options, holds them all.'
         )
+
+
+def _request(
+    units: int,
+    mode: str,
+    seed: int | None,
+    order: Any,
+    temperature: Any,
+    replicas: bool,
+    clamp: bool,
+    sweeps: int,
+    confidence: float,
+    path: bool,
+) -> Request:
+    dynamics = Dynamics.checked(
+        units, mode=mode, seed=seed, order=order, sweeps=sweeps, clamp=clamp, temperature=temperature, replicas=replicas
+    )
+    return Request(dynamics, real("confidence", confidence, 0, 1), bool(path))
+
+
+# Checking the options and drawing the order take longer than recalling a cue.
+_usual_request = functools.lru_cache(maxsize=4, typed=True)(_request)
 
 
 def _given(weights: Any, thresholds: Any) -> dict[str, Any]:

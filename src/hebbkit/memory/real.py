@@ -10,10 +10,11 @@ from .._checks import Array, finite, fits_memory
 from .._threads import in_threads
 from ..compiler.kernel import Kernel
 from ..compiler.marks import reordered
-from . import verdict
 from .base import BaseMemory, Built
 from .coding import Coding
+from .evidence import RIVALS
 from .result import Judgement
+from .verdict import VERDICTS, verdict_of
 
 _WHITE = 0.1  # the share of a new pattern's difference that may lie where its neighbours agree
 _SAME = 1e-6  # relative distance within which a state is a stored pattern
@@ -118,7 +119,7 @@ class Keys(NamedTuple):
 
     def _newcomer_odds(self, cues: Array, apart: Array) -> Array:
         """Noise is white. A row never stored differs from the nearest most where its neighbours do."""
-        count = min(1 + verdict.RIVALS, int(self.original.sum()))
+        count = min(1 + RIVALS, int(self.original.sum()))
         odds = np.zeros(len(cues))
         if count > 1:
             ranked = np.argpartition(apart, range(count), axis=1)[:, :count]
@@ -185,7 +186,8 @@ def judge(
     """Of answers that should be the `values` at `index`, or are `beside` them. The caller fills in `distance`."""
     stored, inverse = reaches(answers, values[index]) | beside, reaches(-answers, values[index])
     confidence = np.where(stored, weight.confidence, 0)
-    named = verdict.verdicts(outcomes, stored, confidence >= needed, weight.like_noise, inverse)
+    facts = outcomes, stored, confidence >= needed, weight.like_noise, inverse
+    named = VERDICTS[list(map(verdict_of, *(fact.tolist() for fact in facts)))]
     index = np.where((stored | inverse) & (named != "unknown"), index, -1)
     left = np.where(index >= 0, np.linalg.norm(answers - values[index], axis=1), np.nan)
     return Judgement(named, index, confidence, np.zeros(len(index)), left)

@@ -45,7 +45,7 @@ class Nearest(NamedTuple):
     name: Array
 
 
-@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+@dataclasses.dataclass(repr=False, eq=False)
 class Recall:
     """Answers and what they are worth: one value for a single cue, an array of them for a batch."""
 

@@ -1,85 +1,126 @@
 """The storage rules: each turns patterns into couplings."""
 
+import contextlib
+from typing import NamedTuple
+
 import numpy as np
 
 from .._checks import Array
-from ..rules.base import no_limit, rule
-from ..rules.units import Unit
-from ..training.layer import Layer
-from .bits import PackedPatterns
+from .coding import blocks
 from .couplings import Couplings, Factored, check_matrix_fits, from_matrix, padded, summable
-from .dense import Exponential, Polynomial, pattern_columns
+from .dense import Exponential, Polynomial, check_patterns_fit, pattern_columns
+from .estimated import Cubic, OnStates, hebbian, on_distinct
+from .gardner import gardner
+from .patterns import PackedPatterns
 
-GARDNER_MARGIN = 2.0
-_GARDNER_EPOCHS = 1000
+_LOT = 256  # patterns that are added to a matrix at once
 
 
 def dense(packed: PackedPatterns, diagonal: bool, degree: int | None = None) -> Couplings:
     """Dense Hebbian memory: E = −Σ F(x·s), with F exponential or a power."""
-    return Exponential(packed, diagonal) if degree is None else Polynomial(packed, degree, diagonal)
+    if degree is None:
+        return Exponential(packed, diagonal)
+    return Cubic(packed, diagonal) if degree == 3 and Cubic.suits(packed) else Polynomial(packed, degree, diagonal)
 
 
-def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0) -> Couplings:
+class _HebbSum(NamedTuple):
+    patterns: int  # in it, a whole number of lots
+    weights: Array
+
+
+def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0, carried: _HebbSum | None = None) -> Couplings:
     """Hebb's sum of outer products: W ← (1 − decay) W + x xᵀ."""
     units, count = packed.units, len(packed)
-    if decay or count > units:
+    if count <= units and not decay:
+        return hebbian(packed, diagonal)
+    if count <= units:
         X = pattern_columns(packed, 24).astype(float)
         return _low_rank(X * (1 - decay) ** np.arange(count)[::-1], X, diagonal, scale=units)
-    columns = padded(pattern_columns(packed))
-    exact = np.int32 if units < 2**15 else np.float64
-    return Factored(columns, columns, np.full(units, 0 if diagonal else count, exact), scale=units, packed=packed)
+    check_matrix_fits(units, 'The default rule, "dense", needs no matrix.')
+    latest = carried = carried or _HebbSum(0, np.zeros((units, units)))
+    # Always in the same lots, so that rounding does not depend on how the patterns arrived.
+    for first in range(carried.patterns, count, _LOT):
+        X = packed.states(slice(first, first + _LOT)).astype(float)
+        weights = (X.T * (1 - decay) ** np.arange(len(X))[::-1]) @ X + (1 - decay) ** len(X) * latest.weights
+        latest = _HebbSum(first + len(X), weights)
+        carried = latest if len(X) == _LOT else carried
+    couplings = _whole_matrix(latest.weights.copy(), diagonal, scale=units)
+    couplings.carried = carried
+    return couplings
 
 
-def storkey(packed: PackedPatterns, diagonal: bool) -> Couplings:
+class _StorkeySteps(NamedTuple):
+    """Each step adds x zᵀ + z xᵀ with z = (x/2 − h)/n, so W = growth·(XᵀZ + ZᵀX), less its diagonal."""
+
+    Z: Array
+    own: Array  # that diagonal
+    growth: float
+
+
+def storkey(packed: PackedPatterns, diagonal: bool, carried: _StorkeySteps | None = None) -> Couplings:
     """Hebb's rule less the cross-talk h = W x: W += (x xᵀ − x hᵀ − h xᵀ + 2W)/n."""
-    X = pattern_columns(packed, 64).T.astype(float, order="C")
-    units = packed.units
-    # Each step adds x zᵀ + z xᵀ with z = (x/2 − h)/n, so W = growth·(XᵀZ + ZᵀX), less its diagonal.
-    Z, own, growth = np.zeros_like(X), np.zeros(units), 1.0
+    check_patterns_fit(packed, 64)
+    X, units = packed.states().astype(float), packed.units
+    earlier, own, growth = carried or _StorkeySteps(np.zeros((0, units)), np.zeros(units), 1.0)
+    Z = np.concatenate([earlier, X[len(earlier) :]])
     with np.errstate(all="ignore"):
-        for m, x in enumerate(X):
+        for m in range(len(earlier), len(X)):
+            x = X[m]
             h = growth * ((Z[:m] @ x) @ X[:m] + (X[:m] @ x) @ Z[:m] - own * x)
             growth *= 1 + 2 / units
             Z[m] = (x / 2 - h) / (units * growth)
-            own += 2 * x * Z[m]
-        Z *= growth
-    if not np.isfinite(Z).all():
+            own = own + 2 * x * Z[m]
+        grown = growth * Z
+    if not (abs(grown) < 1e150).all():
         raise ValueError(f'Storkey\'s weights overflow with {len(X):,} patterns in {units} units. Use "dense".')
-    return _low_rank(np.vstack([X, Z]).T, np.vstack([Z, X]).T, diagonal)
+    if units <= min(16 * len(X), 8192):
+        weights = np.vstack([X, grown]).T @ np.vstack([grown, X])
+        np.fill_diagonal(weights, 0)
+        couplings: Couplings = OnStates(weights, 2e-15 * units * float(abs(grown).sum(axis=1).sum()))
+    else:
+        couplings = _low_rank(np.vstack([X, grown]).T, np.vstack([grown, X]).T, diagonal)
+    couplings.carried = _StorkeySteps(Z, own, growth)
+    return couplings
 
 
 def projection(packed: PackedPatterns, diagonal: bool) -> Couplings:
     """The projection onto the span of the patterns: W = X⁺X."""
-    X = pattern_columns(packed, 32)[:, packed.original].astype(float)
-    thin = X.shape[1] < len(X)
-    values, vectors = np.linalg.eigh(X.T @ X if thin else X @ X.T)
-    kept = values > values[-1] * max(X.shape) * np.finfo(float).eps
-    basis = X @ (vectors[:, kept] / np.sqrt(values[kept])) if thin else vectors[:, kept]
-    return _low_rank(basis, basis, diagonal, error=1e-14 * values[-1] / values[kept][0])
+    distinct, units = packed.distinct, packed.units
+    check_patterns_fit(distinct, 32)
+    if len(distinct) >= units:
+        X = distinct.states().astype(float)
+        values, vectors = _spectrum(X.T @ X, len(X))
+        return _low_rank(vectors, vectors, diagonal, error=1e-14 * values[-1] / values[0])
+    gram, columns = distinct.gram(), distinct.columns()
+    inverse, condition = _pseudo_inverse(gram.astype(float), units)
+    inverse = np.pad(inverse, (0, columns.shape[1] - len(gram))) if columns.shape[1] > len(gram) else inverse
+    duals, removed = np.empty(columns.shape), np.zeros(units)
+    for first, block in blocks(columns, 2**19):
+        span, X = slice(first, first + len(block)), block.astype(float)
+        np.matmul(X, inverse, out=duals[span])
+        removed[span] = 0 if diagonal else np.vecdot(duals[span], X)
+    tolerance = 1e-14 * condition + 1e-15 * units * len(gram) ** 0.5
+    couplings = on_distinct(packed, duals, columns, removed, gram, tolerance, largest_net=units**0.5)
+    # A pattern's net is its own state, less what the diagonal would have given.
+    couplings.holds_all = bool(removed.max() < 1 - 2 * tolerance)
+    return couplings
 
 
-@rule(limit=no_limit)
-def _margin_perceptron(u: Unit, margin: float = 0.0) -> float:
-    others = u.net - u.w[u.number] * u.x[u.number]
-    return u.d if u.d * others <= margin else 0.0
+def _spectrum(gram: Array, size: int) -> tuple[Array, Array]:
+    """The eigenvalues that are not 0, rising, and their vectors."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > values[-1] * size * np.finfo(float).eps
+    return values[kept], vectors[:, kept]
 
 
-def gardner(packed: PackedPatterns, diagonal: bool, margin: float) -> Couplings:
-    """The perceptron rule on each unit, until every pattern clears a margin: x_i·net_i > margin·n."""
-    units = packed.units
-    check_matrix_fits(units, 'The rule "projection" needs no matrix.')
-    X = pattern_columns(packed, 4).T[packed.original].astype(np.float32, order="C")
-    layer, before = Layer(_margin_perceptron, rate=1, margin=margin * units), None
-    for _ in range(_GARDNER_EPOCHS):
-        layer.train(X, X)
-        # A unit's own weight plays no part in its net, but counts its corrections.
-        corrections = layer.weights.trace(dtype=float)
-        if corrections == before:
-            break
-        before = corrections
-    weights = layer.weights
-    np.fill_diagonal(weights, 0)
-    return from_matrix(weights, scale=max(margin, 1) * units)
+def _pseudo_inverse(gram: Array, size: int) -> tuple[Array, float]:
+    """With the condition number. Where that is moderate, a plain inverse is as good and several times as quick."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(gram)
+        if (condition := float(np.linalg.norm(gram, 1) * np.linalg.norm(inverse, 1))) < 1e7:
+            return inverse, condition
+    values, vectors = _spectrum(gram, size)
+    return (vectors / values) @ vectors.T, values[-1] / values[0]
 
 
 def bidirectional(packed: PackedPatterns, split: int) -> Couplings:
@@ -91,14 +132,17 @@ def bidirectional(packed: PackedPatterns, split: int) -> Couplings:
     return Factored(padded(np.hstack([b, a])), right, np.zeros(packed.units), scale=packed.units / 2)
 
 
+def _whole_matrix(weights: Array, diagonal: bool, scale: float) -> Couplings:
+    if not diagonal:
+        np.fill_diagonal(weights, 0)
+    return from_matrix(weights, scale=scale)
+
+
 def _low_rank(left: Array, right: Array, diagonal: bool, scale: float = 1.0, error: float = 0.0) -> Couplings:
     """W = left·rightᵀ, kept in factors unless the matrix is the smaller."""
     units, rank = left.shape
     if rank > units:
-        weights = left @ right.T
-        if not diagonal:
-            np.fill_diagonal(weights, 0)
-        return from_matrix(weights, scale=scale)
+        return _whole_matrix(left @ right.T, diagonal, scale)
     left, right = padded(left), padded(summable(right).astype(float))
     reach = float((abs(left) @ abs(right).sum(axis=0)).max())
     removed = np.zeros(units) if diagonal else np.einsum("ir,ir->i", left, right)

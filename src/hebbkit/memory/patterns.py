@@ -1,0 +1,180 @@
+"""The stored patterns, laid out for kernels: packed rows, a hash table of them, and tiles to scan."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from .._checks import Array
+from ..compiler import lanes
+from ..compiler.kernel import Kernel, small_job
+from .bits import count_ones, pack, same, unpack
+
+TILE = 64  # patterns side by side
+WIDTH = 16  # to which rows of weights are padded, so that no loop has a slow remainder
+_TILE_BYTES = 2 * TILE
+_DEEPEST = 31  # pieces of 16 units, whose differences can still be counted in bytes
+_PLACES = np.arange(WIDTH, dtype=np.int16)
+_U = np.uint64
+
+
+class Index(NamedTuple):
+    rows: Array
+    original: Array  # int8, for each place in the tiles: 0 for padding, and for a repeat of an earlier pattern
+    distinct: int
+    slots: Array  # the hash table: the first pattern of each kind, or −1
+    tiles: Array  # (tiles, pieces of 16 units, TILE)
+
+
+class PackedPatterns:
+    """The stored patterns, in order, duplicates included. They never change."""
+
+    def __init__(self, rows: Array, units: int) -> None:
+        self.rows, self.units = rows, units
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def states(self, which: slice | Array = slice(None)) -> Array:
+        return unpack(self.rows[which], self.units)
+
+    @functools.cached_property
+    def index(self) -> Index:
+        original = np.zeros(TILE * len(self.tiles), np.int8)
+        slots = _hashed(self.rows, original)
+        return Index(self.rows, original, int(np.count_nonzero(original)), slots, self.tiles)
+
+    @property
+    def original(self) -> Array:
+        return self.index.original[: len(self)].view(bool)
+
+    @property
+    def distinct(self) -> "PackedPatterns":
+        return self if self.index.distinct == len(self) else PackedPatterns(self.rows[self.original], self.units)
+
+    @functools.cached_property
+    def tiles(self) -> Array:
+        pieces = self.rows.view(np.uint16)
+        whole, rest = divmod(len(self), TILE)
+        tiles = lanes.aligned_zeros((whole + bool(rest), pieces.shape[1], TILE), np.uint16)
+        tiles[:whole] = pieces[: whole * TILE].reshape(whole, TILE, pieces.shape[1]).transpose(0, 2, 1)
+        tiles[whole:, :, :rest] = pieces[whole * TILE :].T
+        return tiles
+
+    @functools.cached_property
+    def every(self) -> Array:
+        """One row with all the units on."""
+        return np.frombuffer(bytearray(((1 << self.units) - 1).to_bytes(8 * self.rows.shape[1], "little")), _U)
+
+    def columns(self) -> Array:
+        """The patterns as columns of int16, padded with zeros as `padded` does."""
+        columns = lanes.aligned_zeros((self.units, WIDTH * -(-len(self) // WIDTH)), np.int16)
+        _fill_columns(self.tiles, len(self), columns)
+        return columns
+
+    def room_for_overlaps(self, count: int) -> Array:
+        """With a column for each place in the tiles. Differences of overlaps fit the type too."""
+        return np.empty((count, TILE * len(self.tiles)), np.int16 if self.units < 2**14 else np.int32)
+
+    def overlaps(self, states: Array) -> Array:
+        """x·s for each state and each pattern."""
+        return self._packed_overlaps(pack(states > 0), pack(states != 0))
+
+    def gram(self) -> Array:
+        """The overlaps of the patterns with each other."""
+        return self._packed_overlaps(self.rows, np.tile(self.every, (len(self), 1)))
+
+    def _packed_overlaps(self, on: Array, known: Array) -> Array:
+        out, stops = self.room_for_overlaps(len(on)), np.full(len(on), self.tiles.shape[1])
+        _add_overlaps(self.tiles, Pieces(on.view(np.uint16), known.view(np.uint16), stops, stops.copy()), 0, out)
+        return out[:, : len(self)]
+
+
+class Pieces(NamedTuple):
+    """States in pieces of 16 units, a row each."""
+
+    on: Array
+    known: Array
+    stops: Array  # up to which piece each is to be compared
+    compared: Array  # scratch: how many known units that takes in
+
+
+def known_in(pieces: Array) -> int:
+    count = 0
+    for piece in pieces:
+        count += count_ones(_U(piece))
+    return count
+
+
+def add_overlaps(tiles: Array, states: Pieces, start: int, out: Array) -> None:
+    """Over the pieces from `start` on. From the first, `out` is overwritten."""
+    for c in range(len(out)):
+        states.compared[c] = known_in(states.known[c, start : states.stops[c]])
+    for t in range(len(tiles)):
+        for c in range(len(out)):
+            stop = states.stops[c]
+            sums = lanes.load(out[c], t * TILE, TILE) * int(start > 0) + int(states.compared[c])
+            first = start
+            while first < stop:
+                last = min(first + _DEEPEST, stop)
+                wrong = lanes.cast(_differences(tiles[t], states.on[c], states.known[c], first, last), out.dtype.type)
+                sums = sums - wrong - wrong
+                first = last
+            lanes.store(out[c], t * TILE, sums)
+
+
+def _differences(tile: Array, on: Array, known: Array, first: int, last: int) -> Array:
+    counts = lanes.repeated(np.uint8(0), _TILE_BYTES)
+    for piece in range(_U(first), _U(last)):
+        differing = (lanes.load(tile[piece], 0, TILE) ^ on[piece]) & known[piece]
+        counts = counts + lanes.ones_in(lanes.seen_as(differing, np.uint8))
+    both = lanes.seen_as(counts, np.uint16)
+    return (both & 255) + (both >> 8)
+
+
+_add_overlaps = Kernel(add_overlaps)
+
+
+def fill_columns(tiles: Array, count: int, out: Array) -> None:
+    for i in range(len(out)):
+        for first in range(0, count, WIDTH):
+            present = lanes.load(_PLACES, 0, WIDTH) <= min(count - first, WIDTH) - 1
+            pieces = lanes.seen_as(lanes.load(tiles[first // TILE, i >> 4], first % TILE, WIDTH), np.int16)
+            lanes.store(out[i], first, ((pieces >> (i & 15) & 1) * 2 - 1) * lanes.cast(present, np.int16))
+
+
+_fill_columns = Kernel(fill_columns)
+
+
+def slot_of(row: Array, rows: Array, slots: Array) -> int:
+    """Where the hash table has this row, or would have it."""
+    mixed = _U(0)
+    for w in range(len(row)):
+        mixed = (mixed ^ row[w] ^ mixed >> _U(29)) * _U(0x9E3779B97F4A7C15)
+    slot = int(np.int64((mixed >> _U(32)) * _U(len(slots)) >> _U(32)))
+    while slots[slot] >= 0 and not same(rows[slots[slot]], row):
+        slot = (slot + 1) % len(slots)
+    return slot
+
+
+@Kernel
+def _fill_table(rows: Array, slots: Array, original: Array) -> None:
+    for m in range(len(rows)):
+        slot = slot_of(rows[m], rows, slots)
+        original[m] = slots[slot] < 0
+        if original[m]:
+            slots[slot] = m
+
+
+def _hashed(rows: Array, original: Array) -> Array:
+    slots = np.full(3 * len(rows) + 1, -1, np.int32)
+    with small_job(1e-3 + 2e-6 * rows.size):
+        _fill_table(rows, slots, original)
+    return slots
+
+
+def first_copies(rows: Array) -> Array:
+    """True for each row of float64 that no earlier row equals."""
+    original = np.empty(len(rows), np.int8)
+    _hashed(rows.view(_U), original)
+    return original.view(bool)

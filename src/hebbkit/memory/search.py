@@ -1,0 +1,86 @@
+"""The overlaps of cues with many patterns, sparing the work on those that cannot matter.
+
+The differences over some of the units are a lower bound on a distance. So once one near pattern is known, patterns
+that have nothing to do with a cue are out after a part of their units. Each is left with its overlap over that part.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._checks import Array
+from ..compiler import lanes
+from .bits import count_all, overlap
+from .evidence import negligible_below, rank
+from .patterns import TILE, Index, Pieces, add_overlaps, known_in
+
+_LEAST = 256  # patterns, and units, for which this repays its work
+_SAMPLES = 32
+_CLOSE = 32  # a pattern whose overlap may be this near the best is never left out
+
+
+class Search(NamedTuple):
+    pieces: Pieces
+    glance: int  # how many pieces are compared with every pattern
+    floors: Array  # for each cue, an overlap below which no pattern matters
+    tops: Array  # scratch
+    leader: Array
+
+
+def plan(index: Index, on: Array, known: Array, exact: bool) -> Search:
+    """A search for these cues. If `exact`, it finds every overlap."""
+    count = index.tiles.shape[1]
+    whole = exact or min(len(index.rows), 16 * count) < _LEAST
+    stops, compared, floors = np.empty((3, len(on)), int)
+    pieces = Pieces(on.view(np.uint16), known.view(np.uint16), stops, compared)
+    tops = np.empty(len(index.tiles), np.int32)
+    return Search(pieces, count if whole else max(count // 3, 6), floors, tops, np.empty(1, int))
+
+
+def find_overlaps(index: Index, search: Search, on: Array, known: Array, out: Array) -> None:
+    pieces, count = search.pieces, index.tiles.shape[1]
+    for c in range(len(out)):
+        pieces.stops[c] = search.glance
+    add_overlaps(index.tiles, pieces, 0, out)
+    if search.glance == count:
+        return
+    for c in range(len(out)):
+        rank(out[c], index.original, search.tops, search.leader)
+        bits = count_all(known[c])
+        best = overlap(index.rows[search.leader[0]], on[c], known[c])
+        search.floors[c] = max(min(negligible_below(bits, best), best - _CLOSE), -bits)
+        pieces.stops[c] = _enough(pieces.known[c], search.glance, bits - search.floors[c])
+        if 10 * _typical(out[c, : len(index.rows)]) > pieces.compared[c]:  # too much alike to leave any out
+            pieces.stops[c] = count
+    add_overlaps(index.tiles, pieces, search.glance, out)
+    for c in range(len(out)):
+        if pieces.stops[c] < count:
+            seen = known_in(pieces.known[c, : pieces.stops[c]])
+            # Those that may still matter, and those that agree with the cue more than chance would.
+            least = min(search.floors[c] - (count_all(known[c]) - seen), int(4 * math.sqrt(seen)))
+            _complete(index.rows, on[c], known[c], least, out[c])
+
+
+def _typical(overlaps: Array) -> float:
+    total = 0
+    for sample in range(_SAMPLES):
+        total += int(overlaps[sample * len(overlaps) // _SAMPLES])
+    return total / _SAMPLES
+
+
+def _enough(known: Array, start: int, allowed: int) -> int:
+    """After how many pieces nearly every unrelated pattern has lost more than the allowed overlap."""
+    stop, seen = start, known_in(known[:start])
+    while stop < len(known) and seen - 3.5 * math.sqrt(seen) <= allowed:
+        seen += known_in(known[stop : stop + 1])
+        stop += 1
+    return stop
+
+
+def _complete(rows: Array, on: Array, known: Array, least: int, overlaps: Array) -> None:
+    for first in range(0, len(rows), TILE):
+        if lanes.any_of(lanes.load(overlaps, first, TILE) > least - 1):
+            for m in range(first, min(first + TILE, len(rows))):
+                if overlaps[m] >= least:
+                    overlaps[m] = overlap(rows[m], on, known)
