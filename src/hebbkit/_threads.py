@@ -65,13 +65,19 @@ def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece], n_jobs:
 
 
 def in_workers(
-    work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], n_jobs: int | None, label: str, show: bool
+    work: Callable[..., Result],
+    jobs: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    label: str,
+    show: bool,
+    brief: bool = False,
 ) -> list[Result]:
-    """Long jobs, through joblib: threads, unless `joblib.parallel_config` names another back end."""
+    """Through joblib: threads, or one if the jobs are `brief`, unless `joblib.parallel_config` names a back end."""
     import joblib
 
     local = isinstance(joblib.parallel.get_active_backend(prefer="threads")[0], joblib.parallel.ThreadingBackend)
     workers = thread_count(n_jobs) if local or n_jobs is not None else -1
+    workers = 1 if local and brief else workers
     runner = joblib.Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
     results = []
     with _one_blas_thread, progress(label, len(jobs), show) as advance:

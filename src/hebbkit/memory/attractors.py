@@ -90,7 +90,7 @@ class Attractors:
 
         def recall_block(span: slice) -> Answers:
             size = span.stop - span.start
-            run = take_run(idle, request, size) or Run(self._network, request, cues.coding, size)
+            run = take_run(idle, request, size) or Run(self._network, request, cues.coding, size, count)
             run.answer(cues.block(span), span.start, cues.first + span.start)
             judgement = Judgement(*(values.copy() for values in run.judgement))
             answers = Answers(
@@ -99,8 +99,7 @@ class Attractors:
             idle.append(run)
             return answers
 
-        with self.job(count * (2 if dynamics.cold else dynamics.sweeps)):
-            parts = in_threads(recall_block, self.spans(count, thread_count(n_jobs) if count > _FEW else 1), n_jobs)
+        parts = in_threads(recall_block, self.spans(count, thread_count(n_jobs) if count > _FEW else 1), n_jobs)
         if count == 1 and dynamics.cold and not request.path and idle[0].is_compiled:
             self.idle = idle
         judgement = Judgement.joined([part.judgement for part in parts])

@@ -57,7 +57,8 @@ class BinaryMemory(BaseMemory[Attractors]):
         built, (batch, single) = self._built, self._codings[side].batch("cues", cues)
         if single and n_jobs is None and (run := take_run(built.idle, request, 1)):
             found = self._recall_again(built, run, side, batch)
-            built.idle.append(run)
+            if run.is_compiled:
+                built.idle.append(run)
             return found
         answers = built.recall(Cues(batch.__getitem__, len(batch), self._codings[side], first), request, n_jobs)
         sides, energy = self._decode(answers.states), functools.partial(built.energies, answers.states)

@@ -9,10 +9,12 @@ import numpy as np
 from .._checks import Array, choice, fits_memory, positive, real, whole
 from .._table import Table
 from .._threads import in_workers
-from .bits import unpack, words_for
 from .hopfield import Memory
+from .trials import Point, Protocol, Scores, run_trials
 
 _Z = 1.96  # for 95% intervals
+_TRIAL_WORK = 2**22  # operations of one sweep over all cues, from which a second thread is a gain
+_SWEEP_WORK = 2**28
 
 
 class Capacity(Table):
@@ -80,67 +82,29 @@ def capacity(
     sizes = [whole("A size", size, 2) for size in _listed("sizes", 200 if sizes is None else sizes)]
     loads = [positive("A load", load) for load in _listed("loads", loads)]
     noises = [real("noise", share, 0, 1) for share in _listed("noise", noise)]
-    points = [(rule, n, max(1, round(load * n))) for rule, n, load in itertools.product(settings, sizes, loads)]
+    points = [Point(rule, n, max(1, round(load * n))) for rule, n, load in itertools.product(settings, sizes, loads)]
     for _, units, count in points:
         fits_memory(f"{count:,} patterns of {units:,} units", count * units, "Use a smaller size or load.")
         if pool is not None and count > len(pool):
             raise ValueError(f"A load of {count / units:.3g} takes {count} patterns, but there are {len(pool)}.")
-    manner = (
-        noises,
-        whole("cues", cues),
-        real("overlap", overlap, 0, 1),
-        choice("mode", mode, ("async", "sync")),
-    )
-    seed, trials = whole("seed", seed, 0), whole("trials", trials)
-    jobs = [(*point, (seed, trial), pool, *manner) for point in points for trial in range(trials)]
-    scores = np.array(in_workers(_trial, jobs, n_jobs, "Sweeping", progress))
-    by_point = scores.reshape(len(points), trials, len(noises), -1)
-    return Capacity(
-        [
-            _row(*point, share, by_point[p, :, k], min(cues, point[2]), random=pool is None)
-            for p, point in enumerate(points)
-            for k, share in enumerate(noises)
-        ]
-    )
+    sync = choice("mode", mode, ("async", "sync")) == "sync"
+    protocol = Protocol(noises, whole("cues", cues), real("overlap", overlap, 0, 1), sync, whole("seed", seed, 0), pool)
+    lots = [protocol.lots(point, whole("trials", trials)) for point in points]
+    jobs = [(point, protocol, lot) for point, some in zip(points, lots, strict=True) for lot in some]
+    work = sum(map(protocol.work, points))
+    # Threads take turns at Python, which is most of a small trial, and take a while to start.
+    brief = work < _TRIAL_WORK * len(points) or work * trials < _SWEEP_WORK
+    results, rows = iter(in_workers(run_trials, jobs, n_jobs, "Sweeping", progress, brief)), []
+    for point, some in zip(points, lots, strict=True):
+        scores = np.concatenate([next(results) for _ in some], axis=1)
+        rows += [_row(point, protocol, share, Scores(*scores[:, :, k])) for k, share in enumerate(noises)]
+    return Capacity(rows)
 
 
-def _trial(
-    settings: dict[str, Any],
-    units: int,
-    count: int,
-    seed: tuple[int, int],
-    pool: Array | None,
-    noises: list[float],
-    cues: int,
-    overlap: float,
-    mode: str,
-) -> list[tuple[float, ...]]:
-    # The seed belongs to the trial, so that every rule meets the same patterns, whichever worker runs it.
-    rng = np.random.default_rng([*seed, units, count])
-    if pool is None:
-        stored = unpack(rng.integers(2**64, size=(count, words_for(units)), dtype=np.uint64), units)
-    else:
-        stored = unpack(pool[rng.choice(len(pool), count, replace=False)], units)
-    memory = Memory(**settings).store(stored, check=False)
-    tried = stored[rng.choice(count, min(cues, count), replace=False)]
-    errors = memory.recall(tried, mode="sync", sweeps=1, n_jobs=1).patterns != tried
-    order_seed, scores = int(rng.integers(2**32)), []
-    ranks = rng.permuted(np.tile(np.arange(units), (len(tried), 1)), axis=1) if any(noises) else np.zeros(1)
-    for share in noises:
-        damaged = np.where(ranks < round(share * units), -tried, tried)
-        wrong = (memory.recall(damaged, mode=mode, seed=order_seed, n_jobs=1).patterns != tried).sum(axis=1)
-        kept = (units - 2 * wrong) / units
-        shares = kept >= overlap, wrong == 0, kept, ~errors.any(axis=1), errors
-        scores.append(tuple(float(values.mean()) for values in shares))
-    return scores
-
-
-def _row(
-    settings: dict[str, Any], units: int, count: int, noise: float, scores: Array, cues: int, random: bool
-) -> dict[str, Any]:
-    recalled, exact, kept, stable, bit_error = scores.mean(axis=0)
-    low, high = _interval(scores[:, 0], cues)
-    label = _label(settings)
+def _row(point: Point, protocol: Protocol, noise: float, scores: Scores) -> dict[str, Any]:
+    (settings, units, count), means = point, Scores(*np.mean(scores, axis=1))
+    low, high = _interval(scores.recalled, min(protocol.cues, count))
+    label, random = _label(settings), protocol.pool is None
     hebb = random and label == "hebb"
     return {
         "rule": label,
@@ -148,13 +112,13 @@ def _row(
         "patterns": count,
         "load": count / units,
         "noise": noise,
-        "recalled": recalled,
+        "recalled": means.recalled,
         "low": low,
         "high": high,
-        "exact": exact,
-        "overlap": kept,
-        "stable": stable,
-        "bit_error": bit_error,
+        "exact": means.exact,
+        "overlap": means.overlap,
+        "stable": means.stable,
+        "bit_error": means.bit_error,
         "bit_error_law": math.erfc(math.sqrt(units / (2 * count))) / 2 if hebb else math.nan,
         "stable_law": _most_stable(label, settings.get("degree"), units) if random else math.nan,
         "retrieval_law": 0.138 * units if hebb else math.nan,
@@ -177,8 +141,8 @@ def _most_stable(label: str, degree: int | None, n: int) -> float:
 def _interval(shares: Array, cues: int) -> tuple[float, float]:
     """Wilson's 95% interval. Cues in one memory fail together, so the spread of trials sets their worth."""
     p, worth = float(shares.mean()), float(len(shares) * cues)
-    if shares.var() > 0:
-        worth = min(worth, p * (1 - p) * (len(shares) - 1) / float(shares.var()))
+    if (variance := float(shares.var())) > 0:
+        worth = min(worth, p * (1 - p) * (len(shares) - 1) / variance)
     centre, reach = p + _Z**2 / (2 * worth), _Z * math.sqrt(p * (1 - p) / worth + (_Z / (2 * worth)) ** 2)
     return min(p, max(0, (centre - reach) / (1 + _Z**2 / worth))), max(
         p, min(1, (centre + reach) / (1 + _Z**2 / worth))

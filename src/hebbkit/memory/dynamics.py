@@ -113,7 +113,6 @@ class States(NamedTuple):
     on: Array
     known: Array
     held: Array  # by a clamp
-    sums: Array  # the couplings' running sums
     streams: Array  # of noise
     outcomes: Array
     sweeps: Array
@@ -126,14 +125,13 @@ class States(NamedTuple):
     scratch: Array  # a single row
 
 
-def states_for(sums: Array, every: Array, steps: int) -> States:
-    count, words = len(sums), len(every)
+def states_for(count: int, every: Array, steps: int) -> States:
+    words = len(every)
     on, known, held, goals, checkpoint_on, checkpoint_known = np.empty((6, count, words), _U)
     return States(
         on=on,
         known=known,
         held=held,
-        sums=sums,
         streams=np.zeros(count, _U),
         outcomes=np.empty(count, int),
         sweeps=np.empty(count, int),
@@ -151,6 +149,7 @@ class Settling(NamedTuple):
     form: Any  # the couplings' arrays
     manner: Manner
     states: States
+    sums: Array  # the couplings' running sums, a row for each state
 
 
 def _nothing_to_prepare(form: Any, sums: Array, on: Array, known: Array, temperature: float) -> None:
@@ -193,10 +192,13 @@ def _stays_cold(manner: Manner, sweep: int) -> bool:
     return sweep >= len(manner.temperatures) - 1 and not _temperature(manner, sweep)
 
 
-def conclude(settling: Settling, c: int, changed: bool) -> None:
+def is_moving(states: States, manner: Manner, c: int) -> bool:
+    return states.outcomes[c] == UNSETTLED and states.sweeps[c] < manner.sweeps
+
+
+def conclude(states: States, manner: Manner, c: int, changed: bool) -> None:
     """After a sweep: count it, and see whether the state has come to rest or to a cycle."""
-    states = settling.states
-    on, known, cold = states.on[c], states.known[c], _stays_cold(settling.manner, states.sweeps[c])
+    on, known, cold = states.on[c], states.known[c], _stays_cold(manner, states.sweeps[c])
     if changed or not cold:
         states.sweeps[c] += 1
         if states.paths.shape[1]:
@@ -212,19 +214,18 @@ def conclude(settling: Settling, c: int, changed: bool) -> None:
         copy(known, states.checkpoint_known[c])
 
 
-def jumper(steps: Steps) -> Callable[[Any, States, int], None]:
+def jumper(steps: Steps) -> Callable[..., None]:
     move = steps.move
 
-    def jump(form: Any, states: States, c: int) -> None:
-        """Take all the units at once to the state in `scratch`."""
-        on, known, wanted = states.on[c], states.known[c], states.scratch
+    def jump(form: Any, sums: Array, on: Array, known: Array, wanted: Array, every: Array) -> None:
+        """Take all the units at once to the wanted state."""
         for w in range(len(on)):
-            changing = (on[w] ^ wanted[w]) | (known[w] ^ states.every[w])
+            changing = (on[w] ^ wanted[w]) | (known[w] ^ every[w])
             while changing:
                 i = 64 * w + lowest_one(changing)
-                move(form, states.sums[c], i, state_at(wanted, states.every, i) - state_at(on, known, i))
+                move(form, sums, i, state_at(wanted, every, i) - state_at(on, known, i))
                 changing &= changing - _U(1)
-            on[w], known[w] = wanted[w], states.every[w]
+            on[w], known[w] = wanted[w], every[w]
 
     return jump
 
@@ -244,8 +245,8 @@ def settler(steps: Steps) -> Callable[[Settling], None]:
 
     def sweep(settling: Settling, c: int) -> bool:
         """Visit each unit in order. Returns whether any changed."""
-        form, manner, states = settling
-        on, known, held, sums = states.on[c], states.known[c], states.held[c], states.sums[c]
+        form, manner, states = settling.form, settling.manner, settling.states
+        on, known, held, sums = states.on[c], states.known[c], states.held[c], settling.sums[c]
         temperature, draws = _temperature(manner, states.sweeps[c]), states.sweeps[c] * len(manner.order)
         prepare(form, sums, on, known, temperature)
         copy(on, states.scratch)
@@ -269,16 +270,16 @@ def settler(steps: Steps) -> Callable[[Settling], None]:
                 move(form, sums, i, wanted - state)
                 refresh(form, sums)
         if manner.sync:
-            jump(form, states, c)
+            jump(form, sums, on, known, states.scratch, states.every)
         return changed
 
     def at_rest(settling: Settling, c: int) -> bool:
-        form, manner, states = settling
-        prepare(form, states.sums[c], states.on[c], states.known[c], 0.0)
+        form, manner, states = settling.form, settling.manner, settling.states
+        prepare(form, settling.sums[c], states.on[c], states.known[c], 0.0)
         for unit in manner.order:
             i = int(unit)
             state = state_at(states.on[c], states.known[c], i)
-            wanted = next_state(drive(form, states.sums[c], state, i, 0.0), state, manner.tolerance, manner.keep)
+            wanted = next_state(drive(form, settling.sums[c], state, i, 0.0), state, manner.tolerance, manner.keep)
             if wanted != state and not bit_at(states.held[c], i):
                 return False
         return True
@@ -286,8 +287,8 @@ def settler(steps: Steps) -> Callable[[Settling], None]:
     def settle(settling: Settling) -> None:
         manner, states = settling.manner, settling.states
         for c in range(len(states.on)):
-            while states.outcomes[c] == UNSETTLED and states.sweeps[c] < manner.sweeps:
-                conclude(settling, c, sweep(settling, c))
+            while is_moving(states, manner, c):
+                conclude(states, manner, c, sweep(settling, c))
             if states.outcomes[c] == UNSETTLED and _stays_cold(manner, manner.sweeps) and at_rest(settling, c):
                 states.outcomes[c] = SETTLED
 

@@ -19,7 +19,8 @@ from .dynamics import Steps
 from .patterns import WIDTH, PackedPatterns
 from .side_by_side import Estimator
 
-_LARGEST = 2**15 - 1  # of an int16, and so the most units whose overlaps it holds
+_LARGEST = 2**15 - 1  # of an int16
+MOST_UNITS = _LARGEST  # whose overlaps it holds
 _PAIRS = WIDTH // 2
 _LEAST_CUES = 16 * side_by_side.LANES  # so that few sweeps run with empty lanes
 
@@ -122,12 +123,12 @@ class _Hebbian(_EstimatedOnOverlaps):
     loops = _loops(_whole_net, _add_column)
 
 
-def hebbian(packed: PackedPatterns, diagonal: bool) -> Couplings:
+def hebbian(packed: PackedPatterns, diagonal: bool) -> OnOverlaps:
     """W = XᵀX, for no more patterns than units."""
     check_patterns_fit(packed, 2)
     units, columns = packed.units, packed.columns()
     own = np.full(units, 0 if diagonal else len(packed), np.int32)
-    couplings = (OnOverlaps if units > _LARGEST else _Hebbian)(columns, columns, own, packed, None)
+    couplings = (OnOverlaps if units > MOST_UNITS else _Hebbian)(columns, columns, own, packed, None)
     if isinstance(couplings, _Hebbian):
         slack = np.zeros(units, np.int32)
         couplings.estimator = Estimator(columns, columns, own, slack, np.ones(units), _pairs(len(packed)))
@@ -145,7 +146,7 @@ def on_distinct(
     largest_net: float = math.inf,
 ) -> Couplings:
     """W = left·columnsᵀ, where `columns` and `gram` are those of the distinct patterns."""
-    kind = OnOverlaps if packed.units > _LARGEST else _EstimatedOnOverlaps
+    kind = OnOverlaps if packed.units > MOST_UNITS else _EstimatedOnOverlaps
     couplings = kind(left, columns, removed, packed, packed.original if len(gram) < len(packed) else None)
     couplings.tolerance = tolerance
     if isinstance(couplings, _EstimatedOnOverlaps):
@@ -218,7 +219,7 @@ class Cubic(_Estimated, Power):
 
     @staticmethod
     def suits(packed: PackedPatterns) -> bool:
-        return packed.units <= _LARGEST and len(packed) < 2**16 and len(packed) * packed.units <= 2**28
+        return packed.units <= MOST_UNITS and len(packed) < 2**16 and len(packed) * packed.units <= 2**28
 
     def __init__(self, packed: PackedPatterns, diagonal: bool) -> None:
         super().__init__(packed, 3, diagonal)

@@ -12,7 +12,7 @@ from .patterns import TILE, Index
 
 RIVALS = 8  # the patterns next in nearness, which show what a pattern that was never stored would look like
 _CLEAR = 10.0  # a log of odds that chance does not reach
-_NEGLIGIBLE = 40.0  # a log of odds
+_NEGLIGIBLE = 30.0  # a log of odds
 _ONE = np.uint64(1)
 _FAR = 2**30
 _PLACES = np.arange(TILE, dtype=np.int16)
@@ -37,6 +37,7 @@ class Scratch(NamedTuple):
     tops: Array  # for each tile, the largest overlap that is not yet ranked
     ranked: Array
     disputed: Array
+    weights: Array  # of a pattern, by how many bits further off it is than the nearest
 
 
 def room_for(count: int) -> Evidence:
@@ -44,8 +45,8 @@ def room_for(count: int) -> Evidence:
 
 
 def scratch_for(index: Index) -> Scratch:
-    tops = np.empty(len(index.tiles), np.int32)
-    return Scratch(tops, np.empty(1 + RIVALS, int), np.empty(index.rows.shape[1], np.uint64))
+    tops, words = np.empty(len(index.tiles), np.int32), index.rows.shape[1]
+    return Scratch(tops, np.empty(1 + RIVALS, int), np.empty(words, np.uint64), np.empty(64 * words + 2))
 
 
 def _x_log_x(count: int) -> float:
@@ -82,8 +83,9 @@ def rank(overlaps: Array, original: Array, tops: Array, ranked: Array) -> None:
     for place in range(len(ranked)):
         tile, top = 0, tops[0]
         for other in range(len(tops)):
-            if tops[other] > top:
-                tile, top = other, tops[other]
+            top = max(top, tops[other])
+        while tops[tile] != top:
+            tile += 1
         if top == none:
             ranked[place] = -1
             continue
@@ -96,14 +98,17 @@ def rank(overlaps: Array, original: Array, tops: Array, ranked: Array) -> None:
         tops[tile] = lanes.largest(lanes.where(later, some, lanes.repeated(none, TILE)))
 
 
-def _summed_odds(index: Index, overlaps: Array, bits: int, best: int) -> float:
+def _summed_odds(original: Array, overlaps: Array, bits: int, best: int, weights: Array) -> float:
     """Of all the patterns against the nearest."""
-    falloff, floor, odds = _falloff(bits, best), int(max(negligible_below(bits, best), -bits)), 0.0
+    floor, ratio = int(max(negligible_below(bits, best), -bits)), math.exp(-2 * _falloff(bits, best))
+    beyond, weights[0] = (best - floor) // 2 + 1, 1.0
+    for further in range(1, beyond):
+        weights[further] = weights[further - 1] * ratio
+    weights[beyond] = odds = 0.0
     for first in range(0, len(overlaps), TILE):
         if lanes.any_of(lanes.load(overlaps, first, TILE) > floor - 1):
             for m in range(first, first + TILE):
-                if overlaps[m] >= floor and index.original[m]:
-                    odds += math.exp(falloff * (int(overlaps[m]) - best))
+                odds += weights[min(abs(best - int(overlaps[m])) >> 1, beyond)] * original[m]
     return odds
 
 
@@ -178,7 +183,11 @@ def weigh(index: Index, on: Array, known: Array, overlaps: Array, scratch: Scrat
     rank(overlaps, index.original, scratch.tops, ranked)
     best, second = int(overlaps[ranked[0]]), int(overlaps[ranked[1]]) if ranked[1] >= 0 else -_FAR
     wrong, falloff = (bits - best) // 2, _falloff(bits, best)
-    stored = 1.0 if (best - second) * falloff > _NEGLIGIBLE else _summed_odds(index, overlaps, bits, best)
+    stored = (
+        1.0
+        if (best - second) * falloff > _NEGLIGIBLE
+        else _summed_odds(index.original, overlaps, bits, best, scratch.weights)
+    )
     # One more rival, as likely beforehand as all patterns together: noise with the cue's share of ink.
     fit = log_likelihood(bits, wrong) if 2 * wrong < bits else -bits * math.log(2)
     noise = patterns * math.exp(min((log_likelihood(bits, ink) if wrong else -bits * math.log(2)) - fit, 600.0))

@@ -54,12 +54,7 @@ class PackedPatterns:
 
     @functools.cached_property
     def tiles(self) -> Array:
-        pieces = self.rows.view(np.uint16)
-        whole, rest = divmod(len(self), TILE)
-        tiles = lanes.aligned_zeros((whole + bool(rest), pieces.shape[1], TILE), np.uint16)
-        tiles[:whole] = pieces[: whole * TILE].reshape(whole, TILE, pieces.shape[1]).transpose(0, 2, 1)
-        tiles[whole:, :, :rest] = pieces[whole * TILE :].T
-        return tiles
+        return tiled(self.rows[None])[0]
 
     @functools.cached_property
     def every(self) -> Array:
@@ -85,9 +80,19 @@ class PackedPatterns:
         return self._packed_overlaps(self.rows, np.tile(self.every, (len(self), 1)))
 
     def _packed_overlaps(self, on: Array, known: Array) -> Array:
-        out, stops = self.room_for_overlaps(len(on)), np.full(len(on), self.tiles.shape[1])
-        _add_overlaps(self.tiles, Pieces(on.view(np.uint16), known.view(np.uint16), stops, stops.copy()), 0, out)
+        out = self.room_for_overlaps(len(on))
+        _add_overlaps(self.tiles, pieces_of(on, known), 0, out)
         return out[:, : len(self)]
+
+
+def tiled(rows: Array) -> Array:
+    """The tiles for each of several lots of patterns."""
+    pieces = rows.view(np.uint16)
+    (lots, count, depth), whole = pieces.shape, pieces.shape[1] // TILE
+    tiles = lanes.aligned_zeros((lots, -(-count // TILE), depth, TILE), np.uint16)
+    tiles[:, :whole] = pieces[:, : whole * TILE].reshape(lots, whole, TILE, depth).swapaxes(2, 3)
+    tiles[:, whole:, :, : count % TILE] = pieces[:, None, whole * TILE :].swapaxes(2, 3)
+    return tiles
 
 
 class Pieces(NamedTuple):
@@ -97,6 +102,11 @@ class Pieces(NamedTuple):
     known: Array
     stops: Array  # up to which piece each is to be compared
     compared: Array  # scratch: how many known units that takes in
+
+
+def pieces_of(on: Array, known: Array) -> Pieces:
+    stops, compared = np.full((2, len(on)), 4 * on.shape[1])
+    return Pieces(on.view(np.uint16), known.view(np.uint16), stops, compared)
 
 
 def known_in(pieces: Array) -> int:

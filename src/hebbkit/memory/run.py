@@ -1,20 +1,21 @@
 """One request, for a fixed number of cues at a time: examine the cues, let them settle, and judge the answers."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .._checks import Array
-from ..compiler.kernel import PinnedKernel
-from . import evidence, search, side_by_side
-from .bits import copy, count_all, pack_row, unpack, words_for
+from ..compiler.kernel import PinnedKernel, small_job
+from . import evidence, search
+from .bits import copy, count_all, pack_row, unpack
 from .coding import Coding
 from .couplings import Couplings
-from .dynamics import SETTLED, Dynamics, Settling, begin, states_for
-from .patterns import PackedPatterns
+from .dynamics import SETTLED, Dynamics, States, begin, states_for
+from .patterns import Index, PackedPatterns
 from .result import Judgement
-from .verdict import Case, judge, verdict_of
+from .settling import LEAST_SECONDS, Settler
+from .verdict import Case, judge
 
 
 class Request(NamedTuple):
@@ -36,122 +37,86 @@ class Network(NamedTuple):
     stable: Array  # True for each pattern that is known to be a fixed point
 
 
-class _Work(NamedTuple):
+class _Intake(NamedTuple):
     eights_on: Array  # the cues as booleans, eight to a word
     eights_off: Array
-    given: int  # how many units a cue has
-    blanks: Array  # one number: how many entries of the cues are neither on nor off
-    case: Case
+    on: Array  # and packed
+    known: Array
+    known_count: Array  # one number, for all the cues
+    stored: Index
+    stable: Array
+    units: int
     search: search.Search
     overlaps: Array
     scratch: evidence.Scratch
+    evidence: evidence.Evidence
+    states: States
     clamp: bool
     capturing_lead: float
-    judgement: Judgement
 
 
 @PinnedKernel
-def _examine(work: _Work) -> int:
-    """Returns how many of the cues have yet to settle."""
-    case, states, found = work.case, work.case.answers, work.case.evidence
-    work.blanks[0] = len(case.on) * work.given
-    for c in range(len(case.on)):
-        pack_row(work.eights_on[c], case.on[c])
-        pack_row(work.eights_off[c], case.known[c])
-        for w in range(case.on.shape[1]):
-            case.known[c, w] |= case.on[c, w]
-        work.blanks[0] -= count_all(case.known[c])
-        begin(states, c, case.on[c], case.known[c], work.clamp)
-    moving = len(case.on)
-    if len(case.stored.rows):
-        search.find_overlaps(case.stored, work.search, case.on, case.known, work.overlaps)
-        for c in range(len(case.on)):
-            evidence.weigh(case.stored, case.on[c], case.known[c], work.overlaps[c], work.scratch, found, c)
-            states.has_goal[c] = case.stable[found.nearest[c]]
-            copy(case.stored.rows[found.nearest[c]], states.goals[c])
-            if found.lead[c] > work.capturing_lead:
-                copy(states.goals[c], states.on[c])
-                states.outcomes[c] = SETTLED
-                states.sweeps[c] = found.best[c] < case.units
-                moving -= 1
+def _examine(intake: _Intake) -> int:
+    """Pack the cues, weigh them, and set them on their way. Returns how many have yet to settle."""
+    on, known, stored, states, found = intake.on, intake.known, intake.stored, intake.states, intake.evidence
+    intake.known_count[0], moving = 0, len(on)
+    for c in range(len(on)):
+        pack_row(intake.eights_on[c], on[c])
+        pack_row(intake.eights_off[c], known[c])
+        for w in range(on.shape[1]):
+            known[c, w] |= on[c, w]
+        intake.known_count[0] += count_all(known[c])
+        begin(states, c, on[c], known[c], intake.clamp)
+    if not len(stored.rows):
+        return moving
+    search.find_overlaps(stored, intake.search, on, known, intake.overlaps)
+    for c in range(len(on)):
+        evidence.weigh(stored, on[c], known[c], intake.overlaps[c], intake.scratch, found, c)
+        states.has_goal[c] = intake.stable[found.nearest[c]]
+        copy(stored.rows[found.nearest[c]], states.goals[c])
+        if found.lead[c] > intake.capturing_lead:
+            copy(states.goals[c], states.on[c])
+            states.outcomes[c] = SETTLED
+            states.sweeps[c] = found.best[c] < intake.units
+            moving -= 1
     return moving
 
 
-@PinnedKernel
-def _judge(work: _Work) -> None:
-    for c in range(len(work.case.on)):
-        if len(work.case.stored.rows):
-            judge(work.case, c, work.judgement)
-        else:  # a given matrix, with no patterns named for it
-            work.judgement.verdict[c] = verdict_of(work.case.answers.outcomes[c], False, False, False, False)
-
-
 class Run:
-    """Its arrays are made once and its kernels pinned to them, so that a further call costs little but the work."""
+    """Its arrays are made once and its kernels pinned to them, so that a further call costs little but the work.
 
-    def __init__(self, network: Network, request: Request, coding: Coding, count: int) -> None:
-        packed, couplings, dynamics = network.packed, network.couplings, request.dynamics
-        words = words_for(packed.units)
-        self.request, self.count, self._couplings, self._coding = request, count, couplings, coding
-        self.states = states_for(couplings.room_for_sums(count), packed.every, (dynamics.sweeps + 1) * request.path)
-        distance = np.full(count, 0 if len(packed) else np.nan)
-        self.judgement = Judgement(
-            np.empty(count, int), np.full(count, -1), np.zeros(count), distance, distance + np.nan
-        )
-        marks, self._blanks = np.zeros((2, count, 64 * words), bool), np.zeros(1, int)
+    It takes `count` cues at a time, out of a `total` that says whether its kernels are worth compiling.
+    """
+
+    def __init__(self, network: Network, request: Request, coding: Coding, count: int, total: int) -> None:
+        packed, dynamics, words = network.packed, request.dynamics, len(network.packed.every)
+        self.request, self.count, self._total = request, count, total
+        self._network, self._coding = network, coding
+        self.states = states_for(count, packed.every, (dynamics.sweeps + 1) * request.path)
+        marks = np.zeros((2, count, 64 * words), bool)
         self._on, self._off = marks[:, :, request.first_unit : request.first_unit + coding.units]
-        self._marks, self._overlaps = marks[:, :, : packed.units].view(np.int8), packed.room_for_overlaps(count)
-        self._pattern_overlaps = self._overlaps[:, : len(packed)]
-        on, known = np.empty((2, count, words), np.uint64)
-        case = Case(
-            stored=packed.index,
-            stable=network.stable,
-            on=on,
-            known=known,
-            evidence=evidence.room_for(count),
-            answers=self.states,
-            units=packed.units,
-            cue_units=network.cue_units,
-            needed=request.confidence,
-            ends_warm=dynamics.ends_warm,
-        )
-        work = _Work(
-            eights_on=marks[0].view(np.uint64),
-            eights_off=marks[1].view(np.uint64),
-            given=coding.units,
-            blanks=self._blanks,
-            case=case,
-            search=search.plan(packed.index, on, known, couplings.needs_overlaps),
-            overlaps=self._overlaps,
-            scratch=evidence.scratch_for(packed.index),
-            clamp=dynamics.clamp,
-            capturing_lead=couplings.capturing_lead
-            if dynamics.cold and not dynamics.clamp and not request.path
-            else np.inf,
-            judgement=self.judgement,
-        )
-        self._examine, self._judge = _examine.bound(work), _judge.bound(work)
-        manner = dynamics.manner(couplings.scale, couplings.tolerance, network.keep_ties)
-        self._settling = Settling(couplings.form(), manner, self.states)
-        self._loops: list[Callable[[], Any]] = []
-
-    @property
-    def is_compiled(self) -> bool:
-        return all(map(PinnedKernel.is_compiled, (self._examine, self._judge, *self._loops)))
+        self._marks = marks[:, :, : packed.units].view(np.int8)
+        intake = self._intake(*marks.view(np.uint64))
+        case = self._case(intake)
+        self._known_count, self._overlaps = intake.known_count, intake.overlaps[:, : len(packed)]
+        self.judgement = case.judgement
+        with small_job(max(total * (5e-4 + words * (1.3e-4 + 4e-7 * len(packed))), LEAST_SECONDS)):
+            self._examine, self._judge = _examine.bound(intake), judge.bound(case)
+        self._settler: Settler | None = None
+        self.is_compiled = PinnedKernel.is_compiled(self._examine)
 
     def answer(self, cues: Array, row: int = 0, place: int = 0) -> None:
         """Fill `states` and `judgement`. The first cue has this row in errors, and this place among replicas."""
         self._coding.mark(cues if cues.ndim == 2 else cues.reshape(self._on.shape), self._on, self._off)
         moving = self._examine()
-        if self._blanks[0]:
+        if self._known_count[0] < cues.size:
             self._coding.check(cues, row)
         if moving:
-            couplings, dynamics = self._couplings, self.request.dynamics
-            couplings.start_sums(self._pattern_overlaps if couplings.needs_overlaps else self._cues(), self.states.sums)
-            if not dynamics.cold:
-                self.states.streams[:] = dynamics.streams(self._cues(), place)
-            for settle in self._loops or self._pin_loops():
-                settle()
+            settler, couplings = self._settler or self._new_settler(moving), self._network.couplings
+            couplings.start_sums(self._overlaps if couplings.needs_overlaps else self._cues(), settler.sums)
+            if not self.request.dynamics.cold:
+                self.states.streams[:] = self.request.dynamics.streams(self._cues(), place)
+            settler.settle()
         self._judge()
 
     def paths(self) -> list[Array]:
@@ -163,11 +128,53 @@ class Run:
         """As int8 states."""
         return self._marks[0] - self._marks[1]
 
-    def _pin_loops(self) -> list[Callable[[], Any]]:
-        loops, dynamics = self._couplings.loops, self.request.dynamics
-        settlers = [loops.settle.bound(self._settling)]
-        if loops.together and dynamics.cold and self.count >= side_by_side.FEWEST:
-            kernel = loops.together.at_once if dynamics.sync else loops.together.in_turn
-            settlers.insert(0, kernel.bound(side_by_side.work_for(self._settling)))
-        self._loops = settlers
-        return self._loops
+    def _intake(self, eights_on: Array, eights_off: Array) -> _Intake:
+        packed, couplings, dynamics = self._network.packed, self._network.couplings, self.request.dynamics
+        on, known = np.empty((2, *self.states.on.shape), np.uint64)
+        may_skip = dynamics.cold and not dynamics.clamp and not self.request.path
+        return _Intake(
+            eights_on=eights_on,
+            eights_off=eights_off,
+            on=on,
+            known=known,
+            known_count=np.zeros(1, int),
+            stored=packed.index,
+            stable=self._network.stable,
+            units=packed.units,
+            search=search.plan(packed.index, on, known, couplings.needs_overlaps),
+            overlaps=packed.room_for_overlaps(self.count),
+            scratch=evidence.scratch_for(packed.index),
+            evidence=evidence.room_for(self.count),
+            states=self.states,
+            clamp=dynamics.clamp,
+            capturing_lead=couplings.capturing_lead if may_skip else math.inf,
+        )
+
+    def _case(self, intake: _Intake) -> Case:
+        distance = np.full(self.count, 0 if len(intake.stored.rows) else np.nan)
+        verdict, index = np.full((2, self.count), -1)
+        return Case(
+            stored=intake.stored,
+            stable=intake.stable,
+            on=intake.on,
+            known=intake.known,
+            evidence=intake.evidence,
+            answers=self.states.on,
+            outcomes=self.states.outcomes,
+            every=self.states.every,
+            scratch=self.states.scratch,
+            units=intake.units,
+            cue_units=self._network.cue_units,
+            needed=self.request.confidence,
+            ends_warm=self.request.dynamics.ends_warm,
+            judgement=Judgement(verdict, index, np.zeros(self.count), distance, distance + np.nan),
+        )
+
+    def _new_settler(self, moving: int) -> Settler:
+        """Only when some cue needs one, since most cues of the default memory do not."""
+        network, total = self._network, self._total * moving / self.count
+        self._settler = Settler(
+            network.packed, network.couplings, self.request.dynamics, network.keep_ties, self.states, total
+        )
+        self.is_compiled &= self._settler.is_compiled
+        return self._settler

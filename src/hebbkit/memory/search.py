@@ -13,7 +13,7 @@ from .._checks import Array
 from ..compiler import lanes
 from .bits import count_all, overlap
 from .evidence import negligible_below, rank
-from .patterns import TILE, Index, Pieces, add_overlaps, known_in
+from .patterns import TILE, Index, Pieces, add_overlaps, known_in, pieces_of
 
 _LEAST = 256  # patterns, and units, for which this repays its work
 _SAMPLES = 32
@@ -32,8 +32,7 @@ def plan(index: Index, on: Array, known: Array, exact: bool) -> Search:
     """A search for these cues. If `exact`, it finds every overlap."""
     count = index.tiles.shape[1]
     whole = exact or min(len(index.rows), 16 * count) < _LEAST
-    stops, compared, floors = np.empty((3, len(on)), int)
-    pieces = Pieces(on.view(np.uint16), known.view(np.uint16), stops, compared)
+    pieces, floors = pieces_of(on, known), np.empty(len(on), int)
     tops = np.empty(len(index.tiles), np.int32)
     return Search(pieces, count if whole else max(count // 3, 6), floors, tops, np.empty(1, int))
 

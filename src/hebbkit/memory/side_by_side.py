@@ -14,7 +14,7 @@ from ..compiler import lanes
 from ..compiler.kernel import PinnedKernel
 from ..compiler.marks import prefetch
 from .bits import copy
-from .dynamics import UNSETTLED, Settling, States, Steps, conclude, jumper, next_state
+from .dynamics import Settling, Steps, conclude, is_moving, jumper, next_state
 
 LANES = 32
 FEWEST = 12  # cues, below which the plain loop is quicker
@@ -52,7 +52,7 @@ class Work(NamedTuple):
 
 
 def work_for(settling: Settling) -> Work:
-    sums, words = settling.states.sums, settling.states.on.shape[1]
+    sums, words = settling.sums, settling.states.on.shape[1]
     pairs = lanes.aligned_zeros((settling.form.estimator.pairs, _PAIRS), np.int16)
     on, known, held = lanes.aligned_zeros((3, 2 * words, LANES), np.int32)
     cues, nets, changed = np.zeros((3, LANES), np.int32)
@@ -156,7 +156,7 @@ def _sweep_in_turn(decide: Callable[..., Array], term: Callable[[Array], Array],
 
 def _take_over(work: Work, lane: int) -> None:
     states, c = work.settling.states, work.group.cues[lane]
-    _take(work.group.sum_pairs, lane, states.sums[c].view(np.int32))
+    _take(work.group.sum_pairs, lane, work.settling.sums[c].view(np.int32))
     copy(states.scratch, states.on[c])
     copy(states.every, states.known[c])
 
@@ -179,23 +179,25 @@ def _sweep_at_once(decide: Callable[..., Array], term: Callable[[Array], Array],
         return changed
 
     def take_over(work: Work, lane: int) -> None:
-        jump(work.settling.form, work.settling.states, work.group.cues[lane])
+        states, c = work.settling.states, work.group.cues[lane]
+        jump(work.settling.form, work.settling.sums[c], states.on[c], states.known[c], states.scratch, states.every)
 
     return sweep, take_over
 
 
 def _settler(sweep: Callable[[Work], Array], take_over: Callable[[Work, int], None]) -> Callable[[Work], None]:
     def settle(work: Work) -> None:
-        group, waiting = work.group, 0
+        manner, states, group, waiting = work.settling.manner, work.settling.states, work.group, 0
         for lane in range(LANES):
             group.cues[lane] = -1
         while True:
             seated = 0
             for lane in range(LANES):
-                while not _is_moving(work.settling, group.cues[lane]) and waiting < len(work.settling.states.on):
-                    group.cues[lane], waiting = waiting, waiting + 1
-                if _is_moving(work.settling, group.cues[lane]):
-                    _seat(work.settling.states, group, lane)
+                c = group.cues[lane]
+                while not (c >= 0 and is_moving(states, manner, c)) and waiting < len(states.on):
+                    c, waiting = waiting, waiting + 1
+                if c >= 0 and is_moving(states, manner, c):
+                    _seat(group, lane, c, work.settling.sums[c], states.on[c], states.known[c], states.held[c])
                     seated += 1
                 else:
                     _vacate(group, lane)
@@ -204,9 +206,9 @@ def _settler(sweep: Callable[[Work], Array], take_over: Callable[[Work, int], No
             lanes.store(group.changed, 0, sweep(work))
             for lane in range(LANES):
                 if group.cues[lane] >= 0:
-                    _take(group.on, lane, work.settling.states.scratch.view(np.int32))
+                    _take(group.on, lane, states.scratch.view(np.int32))
                     take_over(work, lane)
-                    conclude(work.settling, group.cues[lane], group.changed[lane] != 0)
+                    conclude(states, manner, group.cues[lane], group.changed[lane] != 0)
 
     return settle
 
@@ -223,17 +225,12 @@ def _products(pair: Any, terms: Array) -> Array:
     return lanes.pair_sums(lanes.cast(_in_every_lane(pair), np.int32) * lanes.cast(terms, np.int32))
 
 
-def _is_moving(settling: Settling, c: int) -> bool:
-    states = settling.states
-    return c >= 0 and states.outcomes[c] == UNSETTLED and states.sweeps[c] < settling.manner.sweeps
-
-
-def _seat(states: States, group: Group, lane: int) -> None:
-    c = group.cues[lane]
-    _put(states.sums[c].view(np.int32), group.sum_pairs, lane)
-    _put(states.on[c].view(np.int32), group.on, lane)
-    _put(states.known[c].view(np.int32), group.known, lane)
-    _put(states.held[c].view(np.int32), group.held, lane)
+def _seat(group: Group, lane: int, c: int, sums: Array, on: Array, known: Array, held: Array) -> None:
+    group.cues[lane] = c
+    _put(sums.view(np.int32), group.sum_pairs, lane)
+    _put(on.view(np.int32), group.on, lane)
+    _put(known.view(np.int32), group.known, lane)
+    _put(held.view(np.int32), group.held, lane)
 
 
 def _vacate(group: Group, lane: int) -> None:

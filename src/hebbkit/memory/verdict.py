@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Array
-from .bits import overlap, same
-from .dynamics import CYCLE, SETTLED, UNSETTLED, States
+from ..compiler.kernel import PinnedKernel
+from .bits import count_ones, overlap, same
+from .dynamics import CYCLE, SETTLED, UNSETTLED
 from .evidence import Evidence
 from .patterns import Index, slot_of
 from .result import Judgement
@@ -36,27 +37,41 @@ class Case(NamedTuple):
     on: Array  # the cues
     known: Array
     evidence: Evidence
-    answers: States
+    answers: Array
+    outcomes: Array
+    every: Array  # a single row, with all the units on
+    scratch: Array
     units: int
     cue_units: int  # how many of them a cue can give
     needed: float  # the confidence for a match
     ends_warm: bool
+    judgement: Judgement  # to be filled, with each verdict's place in VERDICTS
 
 
-def judge(case: Case, c: int, out: Judgement) -> None:
-    rows, evidence, answers = case.stored.rows, case.evidence, case.answers
-    outcome, nearest = answers.outcomes[c], evidence.nearest[c]
+@PinnedKernel
+def judge(case: Case) -> None:
+    for c in range(len(case.on)):
+        if len(case.stored.rows):
+            _judge_one(case, c)
+        else:  # a given matrix, with no patterns named for it
+            case.judgement.verdict[c] = verdict_of(case.outcomes[c], False, False, False, False)
+
+
+def _judge_one(case: Case, c: int) -> None:
+    out = case.judgement
+    rows, evidence, answer = case.stored.rows, case.evidence, case.answers[c]
+    outcome, nearest = case.outcomes[c], evidence.nearest[c]
     found = inverted = -1
     if case.ends_warm:
-        found = _beside(case, answers.on[c])
+        found = _beside(case.stored, answer, case.units)
         # Noise never stops. A state counts as at rest if its nets would leave it there.
-        outcome = SETTLED if found >= 0 and case.stable[found] and same(rows[found], answers.on[c]) else UNSETTLED
+        outcome = SETTLED if found >= 0 and case.stable[found] and same(rows[found], answer) else UNSETTLED
     elif outcome == SETTLED:
-        found = nearest if same(rows[nearest], answers.on[c]) else _find(case.stored, answers.on[c])
+        found = nearest if same(rows[nearest], answer) else _find(case.stored, answer)
         if found < 0:
-            for w in range(len(answers.scratch)):
-                answers.scratch[w] = answers.on[c, w] ^ answers.every[w]
-            inverted = _find(case.stored, answers.scratch)
+            for w in range(len(case.scratch)):
+                case.scratch[w] = answer[w] ^ case.every[w]
+            inverted = _find(case.stored, case.scratch)
     confidence = 0.0
     if found >= 0:
         behind = 0 if found == nearest else evidence.best[c] - overlap(rows[found], case.on[c], case.known[c])
@@ -71,7 +86,7 @@ def judge(case: Case, c: int, out: Judgement) -> None:
     out.index[c] = named
     out.confidence[c] = confidence
     out.distance[c] = (evidence.known[c] - cue_overlap) // 2
-    out.answer_distance[c] = math.nan if named < 0 else _apart(case, named, answers.on[c])
+    out.answer_distance[c] = math.nan if named < 0 else _apart(rows[named], answer)
 
 
 def _find(index: Index, state: Array) -> int:
@@ -79,17 +94,20 @@ def _find(index: Index, state: Array) -> int:
     return int(index.slots[slot_of(state, index.rows, index.slots)])
 
 
-def _apart(case: Case, pattern: int, state: Array) -> int:
-    return (case.units - overlap(case.stored.rows[pattern], state, case.answers.every)) // 2
+def _apart(a: Array, b: Array) -> int:
+    count = 0
+    for w in range(len(a)):
+        count += count_ones(a[w] ^ b[w])
+    return count
 
 
-def _beside(case: Case, state: Array) -> int:
+def _beside(stored: Index, state: Array, units: int) -> int:
     """The pattern that a state is within a fifth of, and twice as near as to any other; or −1."""
-    nearest, least, second = -1, 2 * case.units, 2 * case.units
-    for m in range(len(case.stored.rows)):
-        if case.stored.original[m]:
-            apart = _apart(case, m, state)
+    nearest, least, second = -1, 2 * units, 2 * units
+    for m in range(len(stored.rows)):
+        if stored.original[m]:
+            apart = _apart(stored.rows[m], state)
             nearest = m if apart < least else nearest
             second = min(second, max(least, apart))
             least = min(least, apart)
-    return nearest if 5 * least <= case.units and 2 * least < second else -1
+    return nearest if 5 * least <= units and 2 * least < second else -1
