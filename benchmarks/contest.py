@@ -5,6 +5,28 @@ import time
 from collections.abc import Callable
 
 
+def warm_up(side):
+    """A small job is compiled only once it has been repeated."""
+    side()
+    ready = time.perf_counter() + 1.5
+    for _ in range(30):
+        if time.perf_counter() < ready:
+            side()
+
+
+def race(sides, seconds):
+    """Each side's result, and its best time. The sides take turns, so that a busy moment does not favour one."""
+    results, best, spent = {}, dict.fromkeys(sides, float("inf")), dict.fromkeys(sides, 0.0)
+    for turn in range(25):
+        for name, side in sides.items():
+            if spent[name] < (seconds if turn > 1 else 20):
+                start = time.perf_counter()
+                results[name] = side()
+                took = time.perf_counter() - start
+                best[name], spent[name] = min(best[name], took), spent[name] + took
+    return results, best
+
+
 @dataclasses.dataclass
 class Contest:
     """Each side is a function that returns its result. The ratio is against the fastest peer that does as well."""
@@ -18,19 +40,8 @@ class Contest:
     share: float = 1.0  # of the work, which a very slow peer is given; its time is scaled up
 
     def run(self, seconds):
-        sides = {"hebbkit": self.ours, **self.peers}
-        results, best, spent = {}, dict.fromkeys(sides, float("inf")), dict.fromkeys(sides, 0.0)
-        ready = time.perf_counter() + 1.5
-        for _ in range(30):  # a small job is compiled only once it has been repeated
-            if time.perf_counter() < ready:
-                self.ours()
-        for turn in range(25):  # the sides take turns, so that a busy moment does not favour one
-            for name, side in sides.items():
-                if turn < 2 or spent[name] < seconds:
-                    start = time.perf_counter()
-                    results[name] = side()
-                    took = time.perf_counter() - start
-                    best[name], spent[name] = min(best[name], took), spent[name] + took
+        warm_up(self.ours)
+        results, best = race({"hebbkit": self.ours, **self.peers}, seconds)
         scores = {name: self.quality(result) if self.quality else 0.0 for name, result in results.items()}
         ours = scores["hebbkit"]
         peer = min([name for name in self.peers if scores[name] >= ours - self.slack] or self.peers, key=best.get)

@@ -10,13 +10,15 @@ from .layers import trained
 from .memories import task
 
 
-def contest(job, work):
+def contest(job, work, target=1.7):
     def on(threads):
         with threadpool_limits(threads):
             return work()
 
     alone = on(1)
-    return Contest(job, lambda: on(2), {"one thread": lambda: on(1)}, 1.7, lambda result: np.array_equal(result, alone))
+    return Contest(
+        job, lambda: on(2), {"one thread": lambda: on(1)}, target, lambda result: np.array_equal(result, alone)
+    )
 
 
 def jobs(rng, threads):
@@ -27,5 +29,6 @@ def jobs(rng, threads):
     yield contest(
         "Capacity sweep, n = 2,000", lambda: hk.capacity("hebb", 2000, [0.14, 0.16], progress=False)["overlap"]
     )
+    yield contest("Capacity sweep, n = 500", lambda: hk.capacity("hebb", 500, progress=False)["overlap"], 0.95)
     inputs, targets = rng.normal(size=(8192, 784)), rng.normal(size=(8192, 512))
     yield contest("512 units × 784, LMS", lambda: trained("lms", inputs, targets))

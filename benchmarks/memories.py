@@ -3,11 +3,14 @@
 import faiss
 import hopfieldkit
 import hopfieldnetwork
+import numkong
 import numpy as np
 
 import hebbkit as hk
 
 from .contest import Contest
+
+SWEEPS = 20  # at most, for both sides
 
 
 def task(rng, units, count, cues, noise=0.1):
@@ -24,7 +27,7 @@ def settle(net, cues):
     """Only the cues that still move are worked on."""
     states, moving = cues.astype(np.float32), np.arange(len(cues))
     now = states
-    for _ in range(20):
+    for _ in range(SWEEPS):
         after = np.copysign(np.float32(1), net(now))
         changed = (after != now).any(axis=1)
         states[moving], moving, now = after, moving[changed], after[changed]
@@ -71,9 +74,12 @@ def one_by_one(peer, X, cues):
     return np.array([network.recall(cue) for cue in cues])
 
 
-def store_and_recall(rule, X, cues):
-    memory = hk.Memory(degree=3) if rule == "cubic" else hk.Memory(rule)
-    return memory.store(X).recall(cues).patterns
+def empty_memory(rule):
+    return hk.Memory(degree=3) if rule == "cubic" else hk.Memory(rule)
+
+
+def store_and_recall(rule, X, cues, mode="async"):
+    return empty_memory(rule).store(X).recall(cues, mode=mode, sweeps=SWEEPS).patterns
 
 
 def rule_contests(rule, X, cues, truth, slow_peers):
@@ -88,17 +94,66 @@ def rule_contests(rule, X, cues, truth, slow_peers):
 
 def jobs(rng, threads):
     faiss.omp_set_num_threads(threads)
-    slow = [("hopfieldnetwork", hopfieldnetwork, 300)]
-    yield from rule_contests("hebb", *task(rng, 4096, 64, 1000), slow)
     kits = {"hebb": hopfieldkit.HopfieldNetwork, "gardner": hopfieldkit.PerceptronHopfieldNetwork}
-    for cues in (1000, 1):
-        data = task(rng, 1024, 64, cues)
-        for rule in ("hebb", "dense", "cubic", "storkey", "projection", "gardner"):
-            peers = slow * (rule == "hebb" and cues > 1) + [("hopfieldkit", kits.get(rule), 2)] * (rule in kits)
-            yield from rule_contests(rule, *data, peers)
-    yield many_patterns(*task(rng, 1024, 100_000, 500, noise=0.2))
+    data = task(rng, 1024, 64, 1000)
+    for rule in ("hebb", "dense", "cubic", "storkey", "projection", "gardner"):
+        peers = [("hopfieldnetwork", hopfieldnetwork, 300)] * (rule == "hebb")
+        yield from rule_contests(rule, *data, peers + [("hopfieldkit", kits.get(rule), 2)] * (rule in kits))
+    yield halfway(rng, data[0], 1000)
+    for units, count, noise in [(256, 100_000, 0.2), (512, 50_000, 0.2), (1024, 100_000, 0.2), (1024, 100_000, 0.4)]:
+        yield from searches(*task(rng, units, count, 500, noise), noise)
+    for units, count in [(8192, 8000), (10_000, 8000), (1024, 1000)]:
+        yield from searches(*task(rng, units, count, 500, 0.2), 0.2)
     yield sweep(500, trials=30)
     yield sweep(1500, trials=2)
+
+
+def halfway(rng, X, count):
+    """Cues that are exactly as near to two patterns, so that the recall loop must choose."""
+    first = rng.integers(len(X), size=count)
+    a, b = X[first], X[(first + 1) % len(X)]
+    place = np.cumsum(a != b, axis=1)
+    cues = np.where(a == b, np.where(rng.random(a.shape) < 0.1, -a, a), np.where(place % 2, a, b))
+    cues[(a != b) & (place == place[:, -1:]) & (place % 2 == 1)] = 0
+    return Contest(
+        f"dense, store {len(X):,}×{X.shape[1]:,}, recall {count:,} halfway between two",
+        lambda: store_and_recall("dense", X, cues),
+        {"NumPy": lambda: settle(numpy_net("dense", X), cues)},
+        2,
+        lambda answers: np.mean((answers == a).all(axis=1) | (answers == b).all(axis=1)),
+    )
+
+
+def searches(X, cues, truth, noise):
+    """The default memory, with its verdicts, beside a search for the nearest pattern by Hamming distance."""
+    memory, index, bits = hk.Memory().store(X), faiss.IndexBinaryFlat(X.shape[1]), np.packbits(X > 0, axis=1)
+    index.add(bits)
+    packed = numkong.hammings_pack(bits, dtype="uint1")
+    peers = {
+        "faiss": lambda query: index.search(query, 2)[1][:, 0],
+        "NumKong": lambda query: np.asarray(numkong.hammings_packed(query, packed)).argmin(axis=1),
+        "NumKong cdist": lambda query: np.asarray(numkong.cdist(query, bits, "hamming", dtype="uint1")).argmin(axis=1),
+    }
+    job = f"dense, {len(X):,}×{X.shape[1]:,} stored, {noise:.0%} flips"
+    yield Contest(
+        f"{job}, {len(cues)} cues",
+        lambda: memory.recall(cues).patterns,
+        {name: lambda peer=peer: X[peer(np.packbits(cues > 0, axis=1))] for name, peer in peers.items()},
+        2,
+        right_bits(truth),
+        0.01,  # ties fall differently
+    )
+    yield Contest(
+        f"{job}, 20 one by one",
+        lambda: [memory.recall(cue).patterns for cue in cues[:20]],
+        {
+            name: lambda peer=peer: [X[peer(np.packbits(cue > 0)[None])[0]] for cue in cues[:20]]
+            for name, peer in peers.items()
+        },
+        1,
+        right_bits(truth),
+        0.01,  # ties fall differently
+    )
 
 
 def sweep(units, trials):
@@ -111,16 +166,4 @@ def sweep(units, trials):
         200,
         np.mean,
         0.2,
-    )
-
-
-def many_patterns(X, cues, truth):
-    memory, index = hk.Memory().store(X), faiss.IndexBinaryFlat(X.shape[1])
-    index.add(np.packbits(X > 0, axis=1))
-    return Contest(
-        "dense, 100,000×1,024 stored, recall 500 with verdicts",
-        lambda: memory.recall(cues).index,
-        {"faiss, two neighbours": lambda: index.search(np.packbits(cues > 0, axis=1), 2)[1][:, 0]},
-        2,
-        lambda found: np.mean((X[found] == truth).all(axis=1)),
     )

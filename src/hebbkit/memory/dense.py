@@ -46,22 +46,27 @@ _LISTED, _KEEPS_ALL = range(2)  # the places in a state's sums
 
 
 def _shortlist(form: Any, sums: Array, on: Array, known: Array, temperature: float) -> None:
-    for m in range(len(form.rows)):
-        form.listed[m] = m
-        form.overlaps[m] = overlap(form.rows[m], on, known)
-    sums[_LISTED] = len(form.rows)
     sums[_KEEPS_ALL] = temperature > 0 or not form.diagonal
+    best, count = -(2**30), 0
+    for m in range(len(form.rows)):
+        found = overlap(form.rows[m], on, known)
+        if (best - found < len(form.falloff) or sums[_KEEPS_ALL]) and form.original[m]:
+            form.listed[count], form.overlaps[count] = m, found
+            best, count = max(best, found), count + 1
+    sums[_LISTED] = count
     _shorten(form, sums)
 
 
 def _shorten(form: Any, sums: Array) -> None:
     """Keep the patterns that weigh anything. One left out can at most double its share at a disputed flip."""
+    if sums[_LISTED] == 1 or sums[_KEEPS_ALL]:
+        return
     listed, overlaps = form.listed, form.overlaps
     best, count = overlaps[0], 0
     for k in range(sums[_LISTED]):
         best = max(best, overlaps[k])
     for k in range(sums[_LISTED]):
-        if (best - overlaps[k] < len(form.falloff) or sums[_KEEPS_ALL]) and form.original[listed[k]]:
+        if best - overlaps[k] < len(form.falloff):
             listed[count], overlaps[count] = listed[k], overlaps[k]
             count += 1
     sums[_LISTED] = count
@@ -84,6 +89,10 @@ def _vote(form: Any, sums: Array, state: int, i: int) -> float:
     return votes / total
 
 
+def _agrees_with_the_last(form: Any, sums: Array, state: int, i: int) -> bool:
+    return sums[_LISTED] == 1 and sign_at(form.rows[form.listed[0]], i) == state
+
+
 def _move_shortlist(form: Any, sums: Array, i: int, change: int) -> None:
     rows, listed, overlaps = form.rows, form.listed, form.overlaps
     for k in range(sums[_LISTED]):
@@ -96,7 +105,9 @@ class Exponential(_Dense):
     Its n neighbours at distance 1 weigh 1/2n each, and all others together stay below √e − 1 of its weight.
     """
 
-    loops = kernels(Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_shorten))
+    loops = kernels(
+        Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_shorten, is_content=_agrees_with_the_last)
+    )
     tolerance = 1e-13
 
     def __init__(self, packed: PackedPatterns, diagonal: bool) -> None:

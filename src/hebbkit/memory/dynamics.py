@@ -12,6 +12,7 @@ import numpy as np
 
 from .._checks import Array, choice, finite, numeric, whole
 from .bits import bit_at, copy, lowest_one, same, set_bit, state_at
+from .patterns import Index, PackedPatterns, find
 
 SETTLED, CYCLE, UNSETTLED = range(3)
 _U = np.uint64
@@ -116,18 +117,18 @@ class States(NamedTuple):
     streams: Array  # of noise
     outcomes: Array
     sweeps: Array
-    goals: Array  # a pattern known to be stable, so that reaching it needs no sweep to confirm
-    has_goal: Array
     checkpoint_on: Array  # an earlier state, to which a cycle returns
     checkpoint_known: Array
     paths: Array  # (cues, sweeps, words), if they are kept
     every: Array  # a single row, with all the units on
     scratch: Array  # a single row
+    stored: Index
+    stable: Array  # True for each pattern that is known to be, so that reaching it needs no sweep to confirm
 
 
-def states_for(count: int, every: Array, steps: int) -> States:
-    words = len(every)
-    on, known, held, goals, checkpoint_on, checkpoint_known = np.empty((6, count, words), _U)
+def states_for(count: int, steps: int, packed: PackedPatterns, stable: Array) -> States:
+    words = len(packed.every)
+    on, known, held, checkpoint_on, checkpoint_known = np.empty((5, count, words), _U)
     return States(
         on=on,
         known=known,
@@ -135,13 +136,13 @@ def states_for(count: int, every: Array, steps: int) -> States:
         streams=np.zeros(count, _U),
         outcomes=np.empty(count, int),
         sweeps=np.empty(count, int),
-        goals=goals,
-        has_goal=np.zeros(count, bool),
         checkpoint_on=checkpoint_on,
         checkpoint_known=checkpoint_known,
         paths=np.empty((count, steps, words), _U),
-        every=every,
+        every=packed.every,
         scratch=np.empty(words, _U),
+        stored=packed.index,
+        stable=stable,
     )
 
 
@@ -203,8 +204,8 @@ def conclude(states: States, manner: Manner, c: int, changed: bool) -> None:
         states.sweeps[c] += 1
         if states.paths.shape[1]:
             copy(on, states.paths[c, states.sweeps[c]])
-    done = states.sweeps[c]
-    if cold and (not changed or (states.has_goal[c] and same(on, states.goals[c]))):
+    done, reached = states.sweeps[c], find(states.stored, on)
+    if cold and (not changed or (reached >= 0 and states.stable[reached])):
         states.outcomes[c] = SETTLED
     elif cold and same(on, states.checkpoint_on[c]) and same(known, states.checkpoint_known[c]):
         states.outcomes[c] = CYCLE

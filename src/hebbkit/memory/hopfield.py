@@ -192,9 +192,9 @@ class Memory(BinaryMemory):
         return self._rule == "dense" and self._diagonal and not self._options
 
     def _build(self, codings: tuple[Coding, ...], rows: Array) -> Attractors:
-        packed = PackedPatterns(rows, codings[0].units)
+        earlier = (self._cache or self._earlier) if len(self) else None
+        packed = PackedPatterns(rows, codings[0].units, earlier.packed.index if earlier else None)
         if self._rule:
-            earlier = self._cache or self._earlier
             carried = {"carried": earlier.couplings.carried} if earlier and earlier.couplings.carried else {}
             with small_job(max(1e-5 * packed.units * len(packed) ** 2, 0.02)):
                 couplings = storage.STORAGE[self._rule](packed, self._diagonal, **self._options, **carried)

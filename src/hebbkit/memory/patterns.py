@@ -1,6 +1,5 @@
 """The stored patterns, laid out for kernels: packed rows, a hash table of them, and tiles to scan."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ TILE = 64  # patterns side by side
 WIDTH = 16  # to which rows of weights are padded, so that no loop has a slow remainder
 _TILE_BYTES = 2 * TILE
 _DEEPEST = 31  # pieces of 16 units, whose differences can still be counted in bytes
+_CACHED = 1024  # such pieces of tiles, which stay in the cache while every cue passes
 _PLACES = np.arange(WIDTH, dtype=np.int16)
 _U = np.uint64
 
@@ -27,10 +27,18 @@ class Index(NamedTuple):
 
 
 class PackedPatterns:
-    """The stored patterns, in order, duplicates included. They never change."""
+    """The stored patterns, in order, duplicates included. They never change.
 
-    def __init__(self, rows: Array, units: int) -> None:
-        self.rows, self.units = rows, units
+    `earlier` is an index of the first of them, whose work need not be done again.
+    """
+
+    def __init__(self, rows: Array, units: int, earlier: Index | None = None) -> None:
+        self.rows, self.units, self.tiles = rows, units, tiled(rows[None], earlier)[0]
+        original = np.zeros(TILE * len(self.tiles), np.int8)
+        slots = _hashed(rows, original, earlier)
+        self.original = original[: len(rows)].view(bool)
+        self.index = Index(rows, original, int(np.count_nonzero(original)), slots, self.tiles)
+        self.every = np.frombuffer(bytearray(((1 << units) - 1).to_bytes(8 * rows.shape[1], "little")), _U)  # all on
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -38,28 +46,9 @@ class PackedPatterns:
     def states(self, which: slice | Array = slice(None)) -> Array:
         return unpack(self.rows[which], self.units)
 
-    @functools.cached_property
-    def index(self) -> Index:
-        original = np.zeros(TILE * len(self.tiles), np.int8)
-        slots = _hashed(self.rows, original)
-        return Index(self.rows, original, int(np.count_nonzero(original)), slots, self.tiles)
-
-    @property
-    def original(self) -> Array:
-        return self.index.original[: len(self)].view(bool)
-
     @property
     def distinct(self) -> "PackedPatterns":
         return self if self.index.distinct == len(self) else PackedPatterns(self.rows[self.original], self.units)
-
-    @functools.cached_property
-    def tiles(self) -> Array:
-        return tiled(self.rows[None])[0]
-
-    @functools.cached_property
-    def every(self) -> Array:
-        """One row with all the units on."""
-        return np.frombuffer(bytearray(((1 << self.units) - 1).to_bytes(8 * self.rows.shape[1], "little")), _U)
 
     def columns(self) -> Array:
         """The patterns as columns of int16, padded with zeros as `padded` does."""
@@ -69,7 +58,7 @@ class PackedPatterns:
 
     def room_for_overlaps(self, count: int) -> Array:
         """With a column for each place in the tiles. Differences of overlaps fit the type too."""
-        return np.empty((count, TILE * len(self.tiles)), np.int16 if self.units < 2**14 else np.int32)
+        return lanes.aligned_zeros((count, TILE * len(self.tiles)), np.int16 if self.units < 2**14 else np.int32)
 
     def overlaps(self, states: Array) -> Array:
         """x·s for each state and each pattern."""
@@ -85,12 +74,15 @@ class PackedPatterns:
         return out[:, : len(self)]
 
 
-def tiled(rows: Array) -> Array:
+def tiled(rows: Array, earlier: Index | None = None) -> Array:
     """The tiles for each of several lots of patterns."""
     pieces = rows.view(np.uint16)
     (lots, count, depth), whole = pieces.shape, pieces.shape[1] // TILE
     tiles = lanes.aligned_zeros((lots, -(-count // TILE), depth, TILE), np.uint16)
-    tiles[:, :whole] = pieces[:, : whole * TILE].reshape(lots, whole, TILE, depth).swapaxes(2, 3)
+    done = len(earlier.rows) // TILE if earlier else 0
+    if earlier:
+        tiles[:, :done] = earlier.tiles[:done]
+    tiles[:, done:whole] = pieces[:, done * TILE : whole * TILE].reshape(lots, whole - done, TILE, depth).swapaxes(2, 3)
     tiles[:, whole:, :, : count % TILE] = pieces[:, None, whole * TILE :].swapaxes(2, 3)
     return tiles
 
@@ -120,17 +112,19 @@ def add_overlaps(tiles: Array, states: Pieces, start: int, out: Array) -> None:
     """Over the pieces from `start` on. From the first, `out` is overwritten."""
     for c in range(len(out)):
         states.compared[c] = known_in(states.known[c, start : states.stops[c]])
-    for t in range(len(tiles)):
+    lot = max(_CACHED // tiles.shape[1], 1)
+    for first in range(0, len(tiles), lot):
         for c in range(len(out)):
-            stop = states.stops[c]
-            sums = lanes.load(out[c], t * TILE, TILE) * int(start > 0) + int(states.compared[c])
-            first = start
-            while first < stop:
-                last = min(first + _DEEPEST, stop)
-                wrong = lanes.cast(_differences(tiles[t], states.on[c], states.known[c], first, last), out.dtype.type)
-                sums = sums - wrong - wrong
-                first = last
-            lanes.store(out[c], t * TILE, sums)
+            on, known, stop, row = states.on[c], states.known[c], states.stops[c], out[c]
+            for t in range(first, min(first + lot, len(tiles))):
+                sums = lanes.load(row, t * TILE, TILE) * int(start > 0) + int(states.compared[c])
+                piece = start
+                while piece < stop:
+                    wrong = lanes.cast(
+                        _differences(tiles[t], on, known, piece, min(piece + _DEEPEST, stop)), out.dtype.type
+                    )
+                    sums, piece = sums - wrong - wrong, piece + _DEEPEST
+                lanes.store(row, t * TILE, sums)
 
 
 def _differences(tile: Array, on: Array, known: Array, first: int, last: int) -> Array:
@@ -156,7 +150,7 @@ def fill_columns(tiles: Array, count: int, out: Array) -> None:
 _fill_columns = Kernel(fill_columns)
 
 
-def slot_of(row: Array, rows: Array, slots: Array) -> int:
+def _slot_of(row: Array, rows: Array, slots: Array) -> int:
     """Where the hash table has this row, or would have it."""
     mixed = _U(0)
     for w in range(len(row)):
@@ -167,19 +161,28 @@ def slot_of(row: Array, rows: Array, slots: Array) -> int:
     return slot
 
 
+def find(index: Index, row: Array) -> int:
+    """The first pattern that equals it, or −1."""
+    return int(index.slots[_slot_of(row, index.rows, index.slots)])
+
+
 @Kernel
-def _fill_table(rows: Array, slots: Array, original: Array) -> None:
-    for m in range(len(rows)):
-        slot = slot_of(rows[m], rows, slots)
+def _fill_table(rows: Array, slots: Array, original: Array, first: int) -> None:
+    for m in range(first, len(rows)):
+        slot = _slot_of(rows[m], rows, slots)
         original[m] = slots[slot] < 0
         if original[m]:
             slots[slot] = m
 
 
-def _hashed(rows: Array, original: Array) -> Array:
-    slots = np.full(3 * len(rows) + 1, -1, np.int32)
-    with small_job(1e-3 + 2e-6 * rows.size):
-        _fill_table(rows, slots, original)
+def _hashed(rows: Array, original: Array, earlier: Index | None = None) -> Array:
+    """The table for these rows. `earlier` is an index of the first of them."""
+    slots, first = np.full(2 << len(rows).bit_length(), -1, np.int32), 0
+    if earlier and len(earlier.slots) == len(slots):
+        first = len(earlier.rows)
+        slots[:], original[:first] = earlier.slots, earlier.original[:first]
+    with small_job(1e-3 + 2e-6 * rows[first:].size):
+        _fill_table(rows, slots, original, first)
     return slots
 
 

@@ -12,7 +12,7 @@ from .bits import copy, count_all, pack_row, unpack
 from .coding import Coding
 from .couplings import Couplings
 from .dynamics import SETTLED, Dynamics, States, begin, states_for
-from .patterns import Index, PackedPatterns
+from .patterns import PackedPatterns
 from .result import Judgement
 from .settling import LEAST_SECONDS, Settler
 from .verdict import Case, judge
@@ -43,8 +43,6 @@ class _Intake(NamedTuple):
     on: Array  # and packed
     known: Array
     known_count: Array  # one number, for all the cues
-    stored: Index
-    stable: Array
     units: int
     search: search.Search
     overlaps: Array
@@ -58,7 +56,7 @@ class _Intake(NamedTuple):
 @PinnedKernel
 def _examine(intake: _Intake) -> int:
     """Pack the cues, weigh them, and set them on their way. Returns how many have yet to settle."""
-    on, known, stored, states, found = intake.on, intake.known, intake.stored, intake.states, intake.evidence
+    on, known, stored, states, found = intake.on, intake.known, intake.states.stored, intake.states, intake.evidence
     intake.known_count[0], moving = 0, len(on)
     for c in range(len(on)):
         pack_row(intake.eights_on[c], on[c])
@@ -72,10 +70,8 @@ def _examine(intake: _Intake) -> int:
     search.find_overlaps(stored, intake.search, on, known, intake.overlaps)
     for c in range(len(on)):
         evidence.weigh(stored, on[c], known[c], intake.overlaps[c], intake.scratch, found, c)
-        states.has_goal[c] = intake.stable[found.nearest[c]]
-        copy(stored.rows[found.nearest[c]], states.goals[c])
         if found.lead[c] > intake.capturing_lead:
-            copy(states.goals[c], states.on[c])
+            copy(stored.rows[found.nearest[c]], states.on[c])
             states.outcomes[c] = SETTLED
             states.sweeps[c] = found.best[c] < intake.units
             moving -= 1
@@ -92,7 +88,7 @@ class Run:
         packed, dynamics, words = network.packed, request.dynamics, len(network.packed.every)
         self.request, self.count, self._total = request, count, total
         self._network, self._coding = network, coding
-        self.states = states_for(count, packed.every, (dynamics.sweeps + 1) * request.path)
+        self.states = states_for(count, (dynamics.sweeps + 1) * request.path, packed, network.stable)
         marks = np.zeros((2, count, 64 * words), bool)
         self._on, self._off = marks[:, :, request.first_unit : request.first_unit + coding.units]
         self._marks = marks[:, :, : packed.units].view(np.int8)
@@ -138,8 +134,6 @@ class Run:
             on=on,
             known=known,
             known_count=np.zeros(1, int),
-            stored=packed.index,
-            stable=self._network.stable,
             units=packed.units,
             search=search.plan(packed.index, on, known, couplings.needs_overlaps),
             overlaps=packed.room_for_overlaps(self.count),
@@ -151,11 +145,11 @@ class Run:
         )
 
     def _case(self, intake: _Intake) -> Case:
-        distance = np.full(self.count, 0 if len(intake.stored.rows) else np.nan)
+        distance = np.full(self.count, 0 if len(self.states.stored.rows) else np.nan)
         verdict, index = np.full((2, self.count), -1)
         return Case(
-            stored=intake.stored,
-            stable=intake.stable,
+            stored=self.states.stored,
+            stable=self.states.stable,
             on=intake.on,
             known=intake.known,
             evidence=intake.evidence,

@@ -15,7 +15,7 @@ from .bits import count_all, overlap
 from .evidence import negligible_below, rank
 from .patterns import TILE, Index, Pieces, add_overlaps, known_in, pieces_of
 
-_LEAST = 256  # patterns, and units, for which this repays its work
+_LEAST = 512  # patterns, and units, for which this repays its work
 _SAMPLES = 32
 _CLOSE = 32  # a pattern whose overlap may be this near the best is never left out
 
@@ -34,7 +34,7 @@ def plan(index: Index, on: Array, known: Array, exact: bool) -> Search:
     whole = exact or min(len(index.rows), 16 * count) < _LEAST
     pieces, floors = pieces_of(on, known), np.empty(len(on), int)
     tops = np.empty(len(index.tiles), np.int32)
-    return Search(pieces, count if whole else max(count // 3, 6), floors, tops, np.empty(1, int))
+    return Search(pieces, count if whole else count // 3, floors, tops, np.empty(1, int))
 
 
 def find_overlaps(index: Index, search: Search, on: Array, known: Array, out: Array) -> None:

@@ -1,6 +1,8 @@
 """The storage rules: each turns patterns into couplings."""
 
 import contextlib
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,6 @@ from .estimated import Cubic, OnStates, hebbian, on_distinct
 from .gardner import gardner
 from .patterns import PackedPatterns
 
-_LOT = 256  # patterns that are added to a matrix at once
-
 
 def dense(packed: PackedPatterns, diagonal: bool, degree: int | None = None) -> Couplings:
     """Dense Hebbian memory: E = −Σ F(x·s), with F exponential or a power."""
@@ -23,12 +23,26 @@ def dense(packed: PackedPatterns, diagonal: bool, degree: int | None = None) -> 
     return Cubic(packed, diagonal) if degree == 3 and Cubic.suits(packed) else Polynomial(packed, degree, diagonal)
 
 
-class _HebbSum(NamedTuple):
-    patterns: int  # in it, a whole number of lots
-    weights: Array
+class _Sum(NamedTuple):
+    """A matrix summed over patterns, always in the same lots, so that rounding does not depend on how they came."""
+
+    patterns: int = 0  # in it, a whole number of lots
+    matrix: Array | float = 0.0
+
+    def extended(
+        self, count: int, lot: int, part: Callable[[slice], Array], decay: float = 0.0
+    ) -> tuple[Array, "_Sum"]:
+        """The sum over `count` patterns, in an array of its own, and that over their whole lots."""
+        total, whole = self.matrix, self
+        for first in range(self.patterns, count, lot):
+            size, earlier = min(lot, count - first), total
+            total = part(slice(first, first + size))
+            total += (1 - decay) ** size * earlier if decay else earlier
+            whole = _Sum(first + lot, total) if size == lot else whole
+        return np.array(total, copy=total is whole.matrix or None), whole
 
 
-def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0, carried: _HebbSum | None = None) -> Couplings:
+def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0, carried: _Sum | None = None) -> Couplings:
     """Hebb's sum of outer products: W ← (1 − decay) W + x xᵀ."""
     units, count = packed.units, len(packed)
     if count <= units and not decay:
@@ -37,14 +51,13 @@ def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0, carried: _H
         X = pattern_columns(packed, 24).astype(float)
         return _low_rank(X * (1 - decay) ** np.arange(count)[::-1], X, diagonal, scale=units)
     check_matrix_fits(units, 'The default rule, "dense", needs no matrix.')
-    latest = carried = carried or _HebbSum(0, np.zeros((units, units)))
-    # Always in the same lots, so that rounding does not depend on how the patterns arrived.
-    for first in range(carried.patterns, count, _LOT):
-        X = packed.states(slice(first, first + _LOT)).astype(float)
-        weights = (X.T * (1 - decay) ** np.arange(len(X))[::-1]) @ X + (1 - decay) ** len(X) * latest.weights
-        latest = _HebbSum(first + len(X), weights)
-        carried = latest if len(X) == _LOT else carried
-    couplings = _whole_matrix(latest.weights.copy(), diagonal, scale=units)
+
+    def outer_products(span: slice) -> Array:
+        X = packed.states(span).astype(float)
+        return (X.T * (1 - decay) ** np.arange(len(X))[::-1]) @ X
+
+    weights, carried = (carried or _Sum()).extended(count, 256, outer_products, decay)
+    couplings = _whole_matrix(weights, diagonal, scale=units)
     couplings.carried = carried
     return couplings
 
@@ -52,34 +65,42 @@ def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0, carried: _H
 class _StorkeySteps(NamedTuple):
     """Each step adds x zᵀ + z xᵀ with z = (x/2 − h)/n, so W = growth·(XᵀZ + ZᵀX), less its diagonal."""
 
+    X: Array
     Z: Array
     own: Array  # that diagonal
     growth: float
+    summed: _Sum
 
 
-def storkey(packed: PackedPatterns, diagonal: bool, carried: _StorkeySteps | None = None) -> Couplings:
-    """Hebb's rule less the cross-talk h = W x: W += (x xᵀ − x hᵀ − h xᵀ + 2W)/n."""
-    check_patterns_fit(packed, 64)
-    X, units = packed.states().astype(float), packed.units
-    earlier, own, growth = carried or _StorkeySteps(np.zeros((0, units)), np.zeros(units), 1.0)
-    Z = np.concatenate([earlier, X[len(earlier) :]])
+def _storkey_steps(packed: PackedPatterns, earlier: _StorkeySteps) -> _StorkeySteps:
+    new, units, own, growth = packed.states(slice(len(earlier.X), None)), packed.units, earlier.own, earlier.growth
+    X, Z = np.concatenate([earlier.X, new]), np.concatenate([earlier.Z, new])
     with np.errstate(all="ignore"):
-        for m in range(len(earlier), len(X)):
+        for m in range(len(earlier.X), len(X)):
             x = X[m]
             h = growth * ((Z[:m] @ x) @ X[:m] + (X[:m] @ x) @ Z[:m] - own * x)
             growth *= 1 + 2 / units
             Z[m] = (x / 2 - h) / (units * growth)
             own = own + 2 * x * Z[m]
-        grown = growth * Z
-    if not (abs(grown) < 1e150).all():
-        raise ValueError(f'Storkey\'s weights overflow with {len(X):,} patterns in {units} units. Use "dense".')
+        if not growth * np.linalg.norm(Z) < 1e150:
+            raise ValueError(f'Storkey\'s weights overflow with {len(X):,} patterns in {units} units. Use "dense".')
+    return _StorkeySteps(X, Z, own, growth, earlier.summed)
+
+
+def storkey(packed: PackedPatterns, diagonal: bool, carried: _StorkeySteps | None = None) -> Couplings:
+    """Hebb's rule less the cross-talk h = W x: W += (x xᵀ − x hᵀ − h xᵀ + 2W)/n."""
+    check_patterns_fit(packed, 64)
+    units, none = packed.units, np.zeros((0, packed.units))
+    steps = _storkey_steps(packed, carried or _StorkeySteps(none, none, np.zeros(units), 1.0, _Sum()))
+    X, Z, growth, summed = steps.X, steps.Z, steps.growth, steps.summed
     if units <= min(16 * len(X), 8192):
-        weights = np.vstack([X, grown]).T @ np.vstack([grown, X])
+        weights, summed = summed.extended(len(X), 64, lambda s: np.vstack([X[s], Z[s]]).T @ np.vstack([Z[s], X[s]]))
+        weights *= growth
         np.fill_diagonal(weights, 0)
-        couplings: Couplings = OnStates(weights, 2e-15 * units * float(abs(grown).sum(axis=1).sum()))
+        couplings: Couplings = OnStates(weights, 2e-15 * units * growth * math.sqrt(Z.size) * float(np.linalg.norm(Z)))
     else:
-        couplings = _low_rank(np.vstack([X, grown]).T, np.vstack([grown, X]).T, diagonal)
-    couplings.carried = _StorkeySteps(Z, own, growth)
+        couplings = _low_rank(np.vstack([X, growth * Z]).T, np.vstack([growth * Z, X]).T, diagonal)
+    couplings.carried = steps._replace(summed=summed)
     return couplings
 
 

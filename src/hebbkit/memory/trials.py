@@ -126,10 +126,10 @@ def _recall_in_place(point: Point, sync: bool, lot: _Lot) -> tuple[Array, Array]
     """The same under Hebb's rule. Its weights are the patterns themselves, so one memory can be refilled."""
     packed, all_tiles = PackedPatterns(lot.stored[0], point.units), tiled(lot.stored)
     couplings, order = hebbian(packed, point.settings["diagonal"]), lot.orders[0].astype(np.uint32)
-    tiles, keep = packed.tiles.copy(), point.settings["tie"] == "keep"
+    tiles, keep = packed.tiles, point.settings["tie"] == "keep"
 
     def recaller(dynamics: Dynamics, count: int) -> Callable[[Array], Array]:
-        states, known = states_for(count, packed.every, 0), np.tile(packed.every, (count, 1))
+        states, known = states_for(count, 0, packed, np.zeros(len(packed), bool)), np.tile(packed.every, (count, 1))
         settler, cues = Settler(packed, couplings, dynamics, keep, states, count * len(all_tiles)), known.copy()
         pieces, overlaps = pieces_of(cues, known), packed.room_for_overlaps(count)
         restart = _restart.bound(

@@ -10,7 +10,7 @@ from ..compiler.kernel import PinnedKernel
 from .bits import count_ones, overlap, same
 from .dynamics import CYCLE, SETTLED, UNSETTLED
 from .evidence import Evidence
-from .patterns import Index, slot_of
+from .patterns import Index, find
 from .result import Judgement
 
 SURE = 0.999
@@ -67,11 +67,11 @@ def _judge_one(case: Case, c: int) -> None:
         # Noise never stops. A state counts as at rest if its nets would leave it there.
         outcome = SETTLED if found >= 0 and case.stable[found] and same(rows[found], answer) else UNSETTLED
     elif outcome == SETTLED:
-        found = nearest if same(rows[nearest], answer) else _find(case.stored, answer)
+        found = nearest if same(rows[nearest], answer) else find(case.stored, answer)
         if found < 0:
             for w in range(len(case.scratch)):
                 case.scratch[w] = answer[w] ^ case.every[w]
-            inverted = _find(case.stored, case.scratch)
+            inverted = find(case.stored, case.scratch)
     confidence = 0.0
     if found >= 0:
         behind = 0 if found == nearest else evidence.best[c] - overlap(rows[found], case.on[c], case.known[c])
@@ -87,11 +87,6 @@ def _judge_one(case: Case, c: int) -> None:
     out.confidence[c] = confidence
     out.distance[c] = (evidence.known[c] - cue_overlap) // 2
     out.answer_distance[c] = math.nan if named < 0 else _apart(rows[named], answer)
-
-
-def _find(index: Index, state: Array) -> int:
-    """The first pattern that equals it, or −1."""
-    return int(index.slots[slot_of(state, index.rows, index.slots)])
 
 
 def _apart(a: Array, b: Array) -> int:
