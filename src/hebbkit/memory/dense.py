@@ -114,8 +114,8 @@ class Exponential(_Dense):
         self.packed, self.diagonal = packed, diagonal
         self.beta = math.log(2 * packed.units) / 2
         self.falloff = np.exp(-self.beta * np.arange(math.ceil(_NEGLIGIBLE / self.beta)))
-        self.least_cues = 16 if diagonal else 1
-        self.cost = packed.rows.size + packed.units * (8 if diagonal else 8 * len(packed))
+        self.least_cues = 8 if diagonal else 1
+        self.cost = 8 * packed.rows.size + packed.units * (8 if diagonal else 8 * len(packed))
         if diagonal:
             # A pattern that outweighs all others together wins every unit, and each win widens its lead.
             self.holds_all, self.capturing_lead = True, math.log(2 * len(packed)) / self.beta

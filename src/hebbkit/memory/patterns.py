@@ -13,7 +13,6 @@ TILE = 64  # patterns side by side
 WIDTH = 16  # to which rows of weights are padded, so that no loop has a slow remainder
 _TILE_BYTES = 2 * TILE
 _DEEPEST = 31  # pieces of 16 units, whose differences can still be counted in bytes
-_CACHED = 1024  # such pieces of tiles, which stay in the cache while every cue passes
 _PLACES = np.arange(WIDTH, dtype=np.int16)
 _U = np.uint64
 
@@ -112,19 +111,14 @@ def add_overlaps(tiles: Array, states: Pieces, start: int, out: Array) -> None:
     """Over the pieces from `start` on. From the first, `out` is overwritten."""
     for c in range(len(out)):
         states.compared[c] = known_in(states.known[c, start : states.stops[c]])
-    lot = max(_CACHED // tiles.shape[1], 1)
-    for first in range(0, len(tiles), lot):
+    for t in range(len(tiles)):  # a tile stays in the nearest cache while every state passes
         for c in range(len(out)):
-            on, known, stop, row = states.on[c], states.known[c], states.stops[c], out[c]
-            for t in range(first, min(first + lot, len(tiles))):
-                sums = lanes.load(row, t * TILE, TILE) * int(start > 0) + int(states.compared[c])
-                piece = start
-                while piece < stop:
-                    wrong = lanes.cast(
-                        _differences(tiles[t], on, known, piece, min(piece + _DEEPEST, stop)), out.dtype.type
-                    )
-                    sums, piece = sums - wrong - wrong, piece + _DEEPEST
-                lanes.store(row, t * TILE, sums)
+            sums = lanes.load(out[c], t * TILE, TILE) * int(start > 0) + int(states.compared[c])
+            piece, stop = start, states.stops[c]
+            while piece < stop:
+                wrong = _differences(tiles[t], states.on[c], states.known[c], piece, min(piece + _DEEPEST, stop))
+                sums, piece = sums - lanes.cast(wrong + wrong, out.dtype.type), piece + _DEEPEST
+            lanes.store(out[c], t * TILE, sums)
 
 
 def _differences(tile: Array, on: Array, known: Array, first: int, last: int) -> Array:
