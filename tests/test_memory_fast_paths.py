@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -83,17 +84,17 @@ def test_an_estimate_is_within_its_bound(name, seed, share, units, load):
     rng, options = np.random.default_rng(seed), ESTIMATED[name][0]
     X = alike(rng, round(load * units), units, share)
     couplings = hk.Memory(**options).store(X, check=False)._built.couplings
-    estimator = couplings.estimator
-    weights, states = estimator.weights.astype(int), np.vstack([damaged(rng, X, 20), X]).astype(np.int8)
+    quantized = couplings.quantized
+    weights, states = quantized.weights.astype(int), np.vstack([damaged(rng, X, 20), X]).astype(np.int8)
     if name != "cubic":  # each unit's worst state follows the signs of its rounding errors
-        right = np.eye(units, weights.shape[1]) if name == "storkey" else estimator.columns
-        errors = (weights * estimator.step[:, None]) @ right.T - couplings.matrix()
+        right = np.eye(units, weights.shape[1]) if name == "storkey" else quantized.columns
+        errors = (weights * quantized.step[:, None]) @ right.T - couplings.matrix()
         states = np.vstack([states, np.where(errors > 0, 1, -1).astype(np.int8)])
     sums = couplings.room_for_sums(len(states))
     couplings.start_sums(states @ X.T.astype(int) if couplings.needs_overlaps else states, sums)
     terms = sums.astype(int) ** 2 >> 16 if name == "cubic" else sums
-    estimates = terms @ weights.T - estimator.own * states
-    assert (abs(estimates - couplings.nets(states) / estimator.step) <= estimator.slack).all()
+    estimates = terms @ weights.T - quantized.own * states
+    assert (abs(estimates - couplings.nets(states) / quantized.step) <= quantized.slack).all()
     assert abs(estimates).max() < 2**31
 
 
@@ -139,7 +140,7 @@ def test_a_search_that_stops_early_finds_the_nearest_and_its_odds(seed, units, m
     X = plain.random_patterns(rng, 700, units)
     for twin, differing in zip(range(650, 690), rng.integers(1, 200, 40), strict=True):
         X[twin] = X[twin - 650]
-        X[twin, :differing] *= -1  # just where the search looks first
+        X[twin, :differing] *= -1
     cues = np.vstack([damaged(rng, X[:40], 30), damaged(rng, X[650:], 30), X[:5], X[650:655]])
     memory = hk.Memory().store(X)
     found, apart = memory.recall(cues), (abs(cues).sum(axis=1)[:, None] - cues @ X.T.astype(int)) // 2
@@ -151,6 +152,36 @@ def test_a_search_that_stops_early_finds_the_nearest_and_its_odds(seed, units, m
         in_full = memory.recall(cues)
     assert_array_equal(found.patterns, in_full.patterns)
     assert_allclose(found.confidence, in_full.confidence, atol=0.01)
+
+
+@pytest.mark.parametrize("third", range(3))
+def test_a_search_that_stops_early_sees_a_neighbour_that_differs_in_one_stretch(rng, third):
+    X, stretch = plain.random_patterns(rng, 512, 3072), 1024 * third + np.arange(1024)
+    X[1] = X[0]
+    X[1, stretch] = rng.choice([-1, 1], 1024)
+    newcomer = X[0].copy()
+    newcomer[rng.choice(stretch, 340, replace=False)] *= -1
+    assert hk.Memory().store(X).recall(newcomer).verdict == "ambiguous"
+
+
+def test_many_patterns_of_few_units_need_little_memory(rng):
+    X = plain.random_patterns(rng, 16_000, 16)
+    hk.Memory("hebb").store(X)
+    tracemalloc.start()
+    hk.Memory("hebb").store(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+def test_a_memory_of_one_unit():
+    assert hk.Memory("hebb", tie="keep").store([[1], [-1]]).recall([-1]).patterns.tolist() == [-1]
+
+
+def test_a_list_of_cold_sweeps_is_a_cold_recall(rng):
+    X = plain.random_patterns(rng, 3, 40)
+    found = hk.Memory().store(X).recall(X[0], temperature=[0, 0, 0], sweeps=1, path=True)
+    assert (found.verdict, found.sweeps) == ("match", 0)
 
 
 def test_a_search_does_stop_early(rng):

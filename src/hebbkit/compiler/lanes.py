@@ -1,7 +1,8 @@
-"""Short vectors of whole numbers, for loops that LLVM would not vectorise by itself.
+"""Short vectors, for loops that LLVM would not vectorise by itself.
 
-In Python they are NumPy arrays. Compiled, they live in registers, and take +, −, *, &, |, ^, ~, shifts, ==, > and <=,
-with each other or with a number, which counts as one of their own type. Every `count` must be a constant.
+In Python they are NumPy arrays. Compiled, they live in registers. Lanes of float64 take +, −, * and /. Those of whole
+numbers take +, −, *, &, |, ^, ~, shifts, ==, > and <=. The second operand may be a number, which then counts as one of
+the lanes' type. Every `count` must be a constant.
 """
 
 import math
@@ -43,8 +44,12 @@ def ones_in(lanes: Array) -> Array:
     return np.bitwise_count(lanes).astype(lanes.dtype)
 
 
-def pair_sums(lanes: Array) -> Array:
-    return lanes[::2] + lanes[1::2]
+def alternate(first: Array, second: Array) -> Array:
+    return np.stack([first, second], axis=1).ravel()
+
+
+def every_other(lanes: Array, first: int) -> Array:
+    return lanes[first::2].copy()
 
 
 def total(lanes: Array) -> int:

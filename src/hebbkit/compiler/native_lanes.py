@@ -14,7 +14,8 @@ _INDEX = ir.IntType(32)
 class Lanes(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        self.vector = ir.VectorType(ir.IntType(getattr(dtype, "bitwidth", 1)), count)
+        element = ir.DoubleType() if dtype == types.float64 else ir.IntType(getattr(dtype, "bitwidth", 1))
+        self.vector = ir.VectorType(element, count)
         super().__init__(f"Lanes({dtype}, {count})")
 
 
@@ -96,11 +97,18 @@ def ones_in(_typing: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
-def pair_sums(_typing: Any, lanes: Any) -> Any:
-    def write(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.add(*(_picked(builder, given[0], range(first, lanes.count, 2)) for first in (0, 1)))
+def alternate(_typing: Any, first: Any, second: Any) -> Any:
+    kind = Lanes(first.dtype, 2 * first.count)
+    places = ir.VectorType(_INDEX, kind.count)([k // 2 + k % 2 * first.count for k in range(kind.count)])
+    return kind(first, first), lambda _, builder, __, given: builder.shuffle_vector(given[0], given[1], places)
 
-    return Lanes(lanes.dtype, lanes.count // 2)(lanes), write
+
+@_intrinsic
+def every_other(_typing: Any, lanes: Any, first: Any) -> Any:
+    places = range(first.literal_value, lanes.count, 2)
+    return Lanes(lanes.dtype, len(places))(lanes, first), lambda _, builder, __, given: _picked(
+        builder, given[0], places
+    )
 
 
 @_intrinsic
@@ -137,12 +145,12 @@ def where(_typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return chosen(condition, chosen, chosen), lambda _, builder, __, given: builder.select(*given)
 
 
-def _teach(operation: Any, signed: str, unsigned: str = "") -> None:
+def _teach(operation: Any, signed: str, unsigned: str = "", real: str = "") -> None:
     """An operator, by the name of its instruction or the symbol of its comparison."""
     compares = signed in ("==", ">", "<=")
 
     def result(first: Any, second: Any) -> Any:
-        if isinstance(first, Lanes) and (second == first or isinstance(second, types.Integer)):
+        if isinstance(first, Lanes) and (second == first or isinstance(second, types.Number)):
             return Lanes(types.boolean, first.count) if compares else first
         return None
 
@@ -150,19 +158,22 @@ def _teach(operation: Any, signed: str, unsigned: str = "") -> None:
         (kind, other), (first, second) = signature.args, given
         if other != kind:
             second = _spread(builder, context.cast(builder, second, other, kind.dtype), kind.count)
+        if kind.dtype == types.float64:
+            return getattr(builder, real)(first, second)
         has_sign = getattr(kind.dtype, "signed", False)
         if compares:
             return (builder.icmp_signed if has_sign else builder.icmp_unsigned)(signed, first, second)
         return getattr(builder, signed if has_sign else unsigned or signed)(first, second)
 
     type_callable(operation)(lambda _: result)
-    for second in Lanes, types.Integer:
+    for second in Lanes, types.Number:
         lower_builtin(operation, Lanes, second)(write)
 
 
-_teach(operator.add, "add")
-_teach(operator.sub, "sub")
-_teach(operator.mul, "mul")
+_teach(operator.add, "add", real="fadd")
+_teach(operator.sub, "sub", real="fsub")
+_teach(operator.mul, "mul", real="fmul")
+_teach(operator.truediv, "", real="fdiv")
 _teach(operator.and_, "and_")
 _teach(operator.or_, "or_")
 _teach(operator.xor, "xor")

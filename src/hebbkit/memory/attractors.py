@@ -13,6 +13,7 @@ from .bits import unpack
 from .coding import Coding
 from .couplings import Couplings
 from .dynamics import Dynamics
+from .loops import python_seconds
 from .patterns import PackedPatterns
 from .result import Judgement
 from .run import Network, Request, Run
@@ -20,6 +21,7 @@ from .verdict import SURE, VERDICTS
 
 _BLOCK_WORK = 2**25  # operations of one sweep over a block, which sets how soon Ctrl-C is answered
 _BLOCK_CELLS = 2**18
+_BLOCK_OVERLAPS = 2**22
 _FEW = 64  # cues, which are not worth splitting among threads
 
 
@@ -52,14 +54,15 @@ class Attractors:
 
     def spans(self, count: int, threads: int = 1) -> Iterator[slice]:
         units, patterns = self.packed.units, max(len(self.packed), 1)
-        least = min(self.couplings.least_cues, 2**22 // units, 2**24 // patterns, -(-count // threads))
-        rows = max(min(_BLOCK_WORK // self.couplings.cost, _BLOCK_CELLS // units), least, 1)
+        least = min(self.couplings.least_cues, 2**22 // units, -(-count // threads))
+        rows = max(min(_BLOCK_WORK // max(self.couplings.cost, 1), _BLOCK_CELLS // units), least)
+        rows = max(min(rows, _BLOCK_OVERLAPS // patterns), 1)
         rows = -(-count // max(round(count / rows), 1))  # blocks of one size share their runs
         return (slice(first, min(first + rows, count)) for first in range(0, count, max(rows, 1)))
 
     def job(self, states: int) -> contextlib.AbstractContextManager[None]:
         """A textbook's few states need not wait for a compiler."""
-        return small_job(max(1e-5 * states * self.packed.units * max(len(self.packed), 16), 0.05))
+        return small_job(python_seconds(self.packed, states))
 
     def each(self, function: Callable[[Array], Array], states: Array) -> Array:
         with self.job(len(states)):

@@ -155,7 +155,8 @@ class BaseMemory(Generic[Built]):
             built, due = self._build(codings, np.concatenate([self._rows, rows]) if len(self) else rows), False
             self._warn_of_capacity(built)
             self._checked = count
-        self._earlier, self._cache = None if built else self._cache or self._earlier, None
+        self._earlier = None if built else self._cache or self._earlier
+        self._cache = None
         self._entries.add(rows, names)
         self._codings, self._cache, self._check_due = codings, built, due
         return self

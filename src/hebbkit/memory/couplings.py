@@ -10,19 +10,19 @@ from .._checks import Array, fits_memory
 from ..compiler.kernel import Kernel, PinnedKernel
 from ..compiler.marks import reordered
 from .bits import pack
-from .dynamics import Steps, net_reader, settler
+from .dynamics import Steps, net_reader, plain_loop
 from .patterns import WIDTH, PackedPatterns
-from .side_by_side import Settlers
+from .side_by_side import BatchLoops
 
 
 class Loops(NamedTuple):
     settle: PinnedKernel
     read_nets: Kernel
-    together: Settlers | None = None
+    batch: BatchLoops | None = None
 
 
 def kernels(steps: Steps) -> Loops:
-    return Loops(PinnedKernel(settler(steps)), Kernel(net_reader(steps)))
+    return Loops(PinnedKernel(plain_loop(steps)), Kernel(net_reader(steps)))
 
 
 class Couplings:

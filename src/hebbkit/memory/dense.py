@@ -15,7 +15,7 @@ from .couplings import Couplings, add_column, kernels
 from .dynamics import Steps
 from .patterns import PackedPatterns
 
-_NEGLIGIBLE = 50.0  # a pattern with e^-50 of the leader's weight cannot change a sum of doubles
+_BELOW_ROUNDING = 50.0  # a pattern with e^-50 of the leader's weight cannot change a sum of doubles
 
 
 class _Dense(Couplings):
@@ -106,14 +106,14 @@ class Exponential(_Dense):
     """
 
     loops = kernels(
-        Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_shorten, is_content=_agrees_with_the_last)
+        Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_shorten, surely_stays=_agrees_with_the_last)
     )
     tolerance = 1e-13
 
     def __init__(self, packed: PackedPatterns, diagonal: bool) -> None:
         self.packed, self.diagonal = packed, diagonal
         self.beta = math.log(2 * packed.units) / 2
-        self.falloff = np.exp(-self.beta * np.arange(math.ceil(_NEGLIGIBLE / self.beta)))
+        self.falloff = np.exp(-self.beta * np.arange(math.ceil(_BELOW_ROUNDING / self.beta)))
         self.least_cues = 8 if diagonal else 1
         self.cost = 8 * packed.rows.size + packed.units * (8 if diagonal else 8 * len(packed))
         if diagonal:

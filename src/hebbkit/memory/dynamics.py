@@ -18,7 +18,7 @@ SETTLED, CYCLE, UNSETTLED = range(3)
 _U = np.uint64
 
 
-class Manner(NamedTuple):
+class Parameters(NamedTuple):
     """Dynamics as the loops read them, in the couplings' own units."""
 
     order: Array
@@ -62,6 +62,7 @@ class Dynamics:
         temperatures = finite("temperature", numeric("temperature", temperature)).astype(float).ravel()
         if not len(temperatures) or temperatures.min() < 0:
             raise ValueError(f"temperature must be 0 or more, or a list of such; got {temperature!r}.")
+        temperatures = temperatures if temperatures.any() else temperatures[:1]
         if order is None:
             order = np.arange(units) if sync else np.random.default_rng(seed or 0).permutation(units)
         elif sync:
@@ -82,8 +83,8 @@ class Dynamics:
     def ends_warm(self) -> bool:
         return bool(self.temperatures[min(self.sweeps, len(self.temperatures)) - 1])
 
-    def manner(self, scale: float, tolerance: float, keep: bool) -> Manner:
-        return Manner(self.order, self.sync, self.temperatures * scale, self.sweeps, float(tolerance), keep)
+    def parameters(self, scale: float, tolerance: float, keep: bool) -> Parameters:
+        return Parameters(self.order, self.sync, self.temperatures * scale, self.sweeps, float(tolerance), keep)
 
     def streams(self, cues: Array, first: int) -> Array:
         """A random stream for each cue. It is keyed by the cue, so that its batch does not matter, or by its place."""
@@ -123,7 +124,7 @@ class States(NamedTuple):
     every: Array  # a single row, with all the units on
     scratch: Array  # a single row
     stored: Index
-    stable: Array  # True for each pattern that is known to be, so that reaching it needs no sweep to confirm
+    stable: Array  # True for each pattern that is known to be a fixed point, where no sweep need confirm
 
 
 def states_for(count: int, steps: int, packed: PackedPatterns, stable: Array) -> States:
@@ -148,7 +149,7 @@ def states_for(count: int, steps: int, packed: PackedPatterns, stable: Array) ->
 
 class Settling(NamedTuple):
     form: Any  # the couplings' arrays
-    manner: Manner
+    parameters: Parameters
     states: States
     sums: Array  # the couplings' running sums, a row for each state
 
@@ -173,7 +174,7 @@ class Steps(NamedTuple):
     prepare: Callable[..., None] = _nothing_to_prepare  # before a sweep
     refresh: Callable[..., None] = _nothing_to_refresh  # between a move and the next net
     drive: Callable[..., float] | None = None  # `net` plus a last argument of noise, or a quicker number of that sign
-    is_content: Callable[..., bool] = _never_sure  # a quick test, true only of units that would stay if cold
+    surely_stays: Callable[..., bool] = _never_sure  # a quick test, true only of units that would stay if cold
 
 
 def begin(states: States, c: int, on: Array, known: Array, clamp: bool) -> None:
@@ -185,21 +186,21 @@ def begin(states: States, c: int, on: Array, known: Array, clamp: bool) -> None:
     states.sweeps[c] = 0
 
 
-def _temperature(manner: Manner, sweep: int) -> float:
-    return manner.temperatures[min(sweep, len(manner.temperatures) - 1)]
+def _temperature(parameters: Parameters, sweep: int) -> float:
+    return parameters.temperatures[min(sweep, len(parameters.temperatures) - 1)]
 
 
-def _stays_cold(manner: Manner, sweep: int) -> bool:
-    return sweep >= len(manner.temperatures) - 1 and not _temperature(manner, sweep)
+def _stays_cold(parameters: Parameters, sweep: int) -> bool:
+    return sweep >= len(parameters.temperatures) - 1 and not _temperature(parameters, sweep)
 
 
-def is_moving(states: States, manner: Manner, c: int) -> bool:
-    return states.outcomes[c] == UNSETTLED and states.sweeps[c] < manner.sweeps
+def is_moving(states: States, parameters: Parameters, c: int) -> bool:
+    return states.outcomes[c] == UNSETTLED and states.sweeps[c] < parameters.sweeps
 
 
-def conclude(states: States, manner: Manner, c: int, changed: bool) -> None:
+def conclude(states: States, parameters: Parameters, c: int, changed: bool) -> None:
     """After a sweep: count it, and see whether the state has come to rest or to a cycle."""
-    on, known, cold = states.on[c], states.known[c], _stays_cold(manner, states.sweeps[c])
+    on, known, cold = states.on[c], states.known[c], _stays_cold(parameters, states.sweeps[c])
     if changed or not cold:
         states.sweeps[c] += 1
         if states.paths.shape[1]:
@@ -231,66 +232,68 @@ def jumper(steps: Steps) -> Callable[..., None]:
     return jump
 
 
-def settler(steps: Steps) -> Callable[[Settling], None]:
+def plain_loop(steps: Steps) -> Callable[[Settling], None]:
     net, move, prepare, refresh = steps.net, steps.move, steps.prepare, steps.refresh
 
     def exact_drive(form: Any, sums: Array, state: int, i: int, noise: float) -> float:
         return net(form, sums, state, i) + noise
 
-    drive, is_content, jump = steps.drive or exact_drive, steps.is_content, jumper(steps)
+    drive, surely_stays, jump = steps.drive or exact_drive, steps.surely_stays, jumper(steps)
 
-    def next_restless(form: Any, sums: Array, on: Array, known: Array, order: Array, turn: int) -> int:
-        while turn < len(order) and is_content(form, sums, state_at(on, known, order[_U(turn)]), order[_U(turn)]):
+    def next_doubtful(form: Any, sums: Array, on: Array, known: Array, order: Array, turn: int) -> int:
+        while turn < len(order) and surely_stays(form, sums, state_at(on, known, order[_U(turn)]), order[_U(turn)]):
             turn += 1
         return turn
 
     def sweep(settling: Settling, c: int) -> bool:
         """Visit each unit in order. Returns whether any changed."""
-        form, manner, states = settling.form, settling.manner, settling.states
+        form, parameters, states = settling.form, settling.parameters, settling.states
         on, known, held, sums = states.on[c], states.known[c], states.held[c], settling.sums[c]
-        temperature, draws = _temperature(manner, states.sweeps[c]), states.sweeps[c] * len(manner.order)
+        temperature, draws = _temperature(parameters, states.sweeps[c]), states.sweeps[c] * len(parameters.order)
         prepare(form, sums, on, known, temperature)
         copy(on, states.scratch)
         changed, turn = False, -1
         while True:
-            turn = turn + 1 if temperature else next_restless(form, sums, on, known, manner.order, turn + 1)
-            if turn == len(manner.order):
+            turn = turn + 1 if temperature else next_doubtful(form, sums, on, known, parameters.order, turn + 1)
+            if turn == len(parameters.order):
                 break
-            i = int(manner.order[turn])
+            i = int(parameters.order[turn])
             state = state_at(on, known, i)
             h = drive(form, sums, state, i, noise(temperature, states.streams[c], draws + turn) if temperature else 0.0)
-            if h * state > manner.tolerance or bit_at(held, i):
+            if h * state > parameters.tolerance or bit_at(held, i):
                 continue
-            wanted = next_state(h, state, manner.tolerance, manner.keep)
+            wanted = next_state(h, state, parameters.tolerance, parameters.keep)
             changed |= wanted != state
-            if manner.sync:
+            if parameters.sync:
                 set_bit(states.scratch, i, wanted > 0)
             elif wanted != state:
                 set_bit(on, i, wanted > 0)
                 set_bit(known, i, True)
                 move(form, sums, i, wanted - state)
                 refresh(form, sums)
-        if manner.sync:
+        if parameters.sync:
             jump(form, sums, on, known, states.scratch, states.every)
         return changed
 
     def at_rest(settling: Settling, c: int) -> bool:
-        form, manner, states = settling.form, settling.manner, settling.states
+        form, parameters, states = settling.form, settling.parameters, settling.states
         prepare(form, settling.sums[c], states.on[c], states.known[c], 0.0)
-        for unit in manner.order:
+        for unit in parameters.order:
             i = int(unit)
             state = state_at(states.on[c], states.known[c], i)
-            wanted = next_state(drive(form, settling.sums[c], state, i, 0.0), state, manner.tolerance, manner.keep)
+            wanted = next_state(
+                drive(form, settling.sums[c], state, i, 0.0), state, parameters.tolerance, parameters.keep
+            )
             if wanted != state and not bit_at(states.held[c], i):
                 return False
         return True
 
     def settle(settling: Settling) -> None:
-        manner, states = settling.manner, settling.states
+        parameters, states = settling.parameters, settling.states
         for c in range(len(states.on)):
-            while is_moving(states, manner, c):
-                conclude(states, manner, c, sweep(settling, c))
-            if states.outcomes[c] == UNSETTLED and _stays_cold(manner, manner.sweeps) and at_rest(settling, c):
+            while is_moving(states, parameters, c):
+                conclude(states, parameters, c, sweep(settling, c))
+            if states.outcomes[c] == UNSETTLED and _stays_cold(parameters, parameters.sweeps) and at_rest(settling, c):
                 states.outcomes[c] = SETTLED
 
     return settle

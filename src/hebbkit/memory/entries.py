@@ -1,4 +1,4 @@
-"""The list behind every memory: rows with names, where adding or removing one does not touch the others."""
+"""The list behind every memory: rows with names, where adding or removing one copies no other row."""
 
 import collections
 import numbers
@@ -42,7 +42,9 @@ class Entries:
         for serial in gone:
             if (name := self._names.pop(serial, None)) is not None and lookup:
                 lookup.remove(serial, name)
-        self._chunks, self._lookup = self._chunks if len(self) else [], lookup
+        self._lookup = lookup
+        if not len(self):
+            self._chunks = []
 
     def _take_lookup(self) -> "_Lookup | None":
         """While entries change there is none, so that an interrupt cannot leave a wrong one."""

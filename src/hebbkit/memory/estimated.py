@@ -17,16 +17,16 @@ from .couplings import Couplings, Factored, Loops, factored_net, kernels, padded
 from .dense import Power, check_patterns_fit
 from .dynamics import Steps
 from .patterns import WIDTH, PackedPatterns
-from .side_by_side import Estimator
+from .side_by_side import Quantized, paired_products
 
 _LARGEST = 2**15 - 1  # of an int16
 MOST_UNITS = _LARGEST  # whose overlaps it holds
-_PAIRS = WIDTH // 2
+_HALF_WIDTH = WIDTH // 2
 _LEAST_CUES = 16 * side_by_side.LANES  # so that few sweeps run with empty lanes
 
 
 class _Form(NamedTuple):
-    estimator: Estimator
+    quantized: Quantized
     left: Array  # as in `Factored`
     removed: Array
 
@@ -42,21 +42,21 @@ def _squared(sums: Array) -> Array:
 
 
 def _dot(term: Callable[[Array], Array]) -> Callable[..., int]:
-    def estimate(estimator: Estimator, sums: Array, state: int, i: int) -> int:
-        total = lanes.repeated(np.int32(0), _PAIRS)
+    def estimate(quantized: Quantized, sums: Array, state: int, i: int) -> int:
+        total = lanes.repeated(np.int32(0), _HALF_WIDTH)
         first = 0
         while first < len(sums):
-            weights, terms = lanes.load(estimator.weights[i], first, WIDTH), term(lanes.load(sums, first, WIDTH))
-            total = total + lanes.pair_sums(lanes.cast(weights, np.int32) * lanes.cast(terms, np.int32))
+            weights, terms = lanes.load(quantized.weights[i], first, WIDTH), term(lanes.load(sums, first, WIDTH))
+            total = total + paired_products(weights, terms)
             first += WIDTH
-        return lanes.total(total) - int(estimator.own[i]) * state
+        return lanes.total(total) - int(quantized.own[i]) * state
 
     return estimate
 
 
 def _add_column(form: Any, sums: Array, i: int, change: int) -> None:
     for first in range(0, len(sums), WIDTH):
-        column = lanes.load(form.estimator.columns[i], first, WIDTH)
+        column = lanes.load(form.quantized.columns[i], first, WIDTH)
         lanes.store(sums, first, lanes.load(sums, first, WIDTH) + column * change)
 
 
@@ -68,30 +68,30 @@ def _loops(net: Callable[..., float], move: Callable[..., None], term: Callable[
     estimate = _dot(term)
 
     def drive(form: Any, sums: Array, state: int, i: int, noise: float) -> float:
-        estimator = form.estimator
-        rough = estimate(estimator, sums, state, i) * estimator.step[i] + noise
-        return rough if abs(rough) > estimator.slack[i] * estimator.step[i] else net(form, sums, state, i) + noise
+        quantized = form.quantized
+        rough = estimate(quantized, sums, state, i) * quantized.step[i] + noise
+        return rough if abs(rough) > quantized.slack[i] * quantized.step[i] else net(form, sums, state, i) + noise
 
-    def is_content(form: Any, sums: Array, state: int, i: int) -> bool:
-        return estimate(form.estimator, sums, state, i) * state > form.estimator.slack[i]
+    def surely_stays(form: Any, sums: Array, state: int, i: int) -> bool:
+        return estimate(form.quantized, sums, state, i) * state > form.quantized.slack[i]
 
-    steps = Steps(net, move, drive=drive, is_content=is_content)
-    return kernels(steps)._replace(together=side_by_side.settlers(steps, term, sums_are_states=move is _add_change))
+    steps = Steps(net, move, drive=drive, surely_stays=surely_stays)
+    return kernels(steps)._replace(batch=side_by_side.batch_loops(steps, term, sums_are_states=move is _add_change))
 
 
 _plain_dot = _dot(_itself)
 
 
 def _whole_net(form: Any, sums: Array, state: int, i: int) -> float:
-    return float(_plain_dot(form.estimator, sums, state, i))
+    return float(_plain_dot(form.quantized, sums, state, i))
 
 
 class _Estimated(Couplings):
-    estimator: Estimator
+    quantized: Quantized
     least_cues = _LEAST_CUES
 
     def room_for_sums(self, count: int) -> Array:
-        return lanes.aligned_zeros((count, self.estimator.weights.shape[1]), np.int16)
+        return lanes.aligned_zeros((count, self.quantized.weights.shape[1]), np.int16)
 
 
 class OnOverlaps(Factored):
@@ -114,7 +114,7 @@ class _EstimatedOnOverlaps(_Estimated, OnOverlaps):
     loops = _loops(factored_net, _add_column)
 
     def form(self) -> tuple[Any, ...]:
-        return _Form(self.estimator, self.left, self.removed)
+        return _Form(self.quantized, self.left, self.removed)
 
 
 class _Hebbian(_EstimatedOnOverlaps):
@@ -131,7 +131,7 @@ def hebbian(packed: PackedPatterns, diagonal: bool) -> OnOverlaps:
     couplings = (OnOverlaps if units > MOST_UNITS else _Hebbian)(columns, columns, own, packed, None)
     if isinstance(couplings, _Hebbian):
         slack = np.zeros(units, np.int32)
-        couplings.estimator = Estimator(columns, columns, own, slack, np.ones(units), _pairs(len(packed)))
+        couplings.quantized = Quantized(columns, columns, own, slack, np.ones(units), _pairs(len(packed)))
     couplings.scale = units
     return couplings
 
@@ -152,8 +152,8 @@ def on_distinct(
     if isinstance(couplings, _EstimatedOnOverlaps):
         # By Gershgorin's theorem, no state's overlaps make a longer vector than this.
         reach = math.sqrt(packed.units * int(abs(gram).sum(axis=1).max()))
-        estimator = _rounded(left, removed, columns, tolerance, reach, largest_net)
-        couplings.estimator = estimator._replace(pairs=_pairs(len(gram)))
+        quantized = _rounded(left, removed, columns, tolerance, reach, largest_net)
+        couplings.quantized = quantized._replace(pairs=_pairs(len(gram)))
     return couplings
 
 
@@ -165,12 +165,12 @@ class OnStates(_Estimated):
     def __init__(self, weights: Array, tolerance: float) -> None:
         units = len(weights)
         self._left, self._removed, self.tolerance, self.cost = padded(weights), np.zeros(units), tolerance, units**2
-        self.estimator = _rounded(
+        self.quantized = _rounded(
             self._left, self._removed, np.zeros((units, 2), np.int16), tolerance, math.sqrt(units)
         )
 
     def form(self) -> tuple[Any, ...]:
-        return _Form(self.estimator, self._left, self._removed)
+        return _Form(self.quantized, self._left, self._removed)
 
     def start_sums(self, states: Array, out: Array) -> None:
         out[:, : states.shape[1]] = states
@@ -181,7 +181,7 @@ class OnStates(_Estimated):
 
 def _rounded(
     left: Array, removed: Array, columns: Array, tolerance: float, reach: float, largest_net: float = math.inf
-) -> Estimator:
+) -> Quantized:
     """Each row in steps so fine that it just fits an int16, and its product with sums of length `reach` an int32."""
     weights, step = lanes.aligned_zeros(left.shape, np.int16), np.empty(len(left))
     for first, rows in blocks(left, 2**14):
@@ -191,18 +191,18 @@ def _rounded(
         weights[first : first + len(rows)] = np.rint(rows * (1 / sizes)[:, None])
     # Each weight is off by half a step at most, and Cauchy and Schwarz bound the sum. `own` and a tie add a step each.
     slack = np.full(len(left), math.sqrt(left.shape[1]) / 2 * reach + 3, np.int32)
-    return Estimator(weights, columns, np.rint(removed / step).astype(np.int32), slack, step, _pairs(left.shape[1]))
+    return Quantized(weights, columns, np.rint(removed / step).astype(np.int32), slack, step, _pairs(left.shape[1]))
 
 
 class _Cubes(NamedTuple):
-    estimator: Estimator
+    quantized: Quantized
     stretch: int  # the sums are this many times the overlaps
     diagonal: bool
 
 
 def _cubic_net(form: _Cubes, sums: Array, state: int, i: int) -> float:
     """Σ x_i (6z² + 2), where z is the overlap over the other units."""
-    column, own = form.estimator.weights[i], 0 if form.diagonal else state * form.stretch
+    column, own = form.quantized.weights[i], 0 if form.diagonal else state * form.stretch
     squares, signs = lanes.repeated(np.int64(0), WIDTH), lanes.repeated(np.int16(0), WIDTH)
     for first in range(0, len(sums), WIDTH):
         sign = lanes.load(column, first, WIDTH)
@@ -230,15 +230,14 @@ class Cubic(_Estimated, Power):
         slack = (len(packed) + excess) / 2 + (8 * excess + 12 * int(excess.sum())) / step + 1
         own, steps = np.zeros(packed.units, np.int32), np.full(packed.units, step)
         slack = np.minimum(slack, 2**30).astype(np.int32)
-        self.estimator, self.cost = Estimator(signs, columns, own, slack, steps, _pairs(len(packed))), signs.size
-
-        if len(packed) < packed.units:
+        self.quantized, self.cost = Quantized(signs, columns, own, slack, steps, _pairs(len(packed))), signs.size
+        if len(packed) < min(packed.units, 2048):
             # A pattern that outweighs all others together, whatever their signs, is stable.
             weights = 6 * (abs(packed.gram()) + 1.0) ** 2 + 2
             self.holds_all = bool(weights.sum(axis=1).max() - weights[0, 0] < self.scale)
 
     def form(self) -> tuple[Any, ...]:
-        return _Cubes(self.estimator, self._stretch, self.diagonal)
+        return _Cubes(self.quantized, self._stretch, self.diagonal)
 
     def start_sums(self, overlaps: Array, out: Array) -> None:
         np.multiply(overlaps, self._stretch, out=out[:, : overlaps.shape[1]])

@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     """An entry for each cue."""
 
     nearest: Array  # the index of the nearest pattern
-    known: Array  # how many bits are
+    known: Array  # how many of its bits are known
     best: Array  # its overlap with the nearest
     lead: Array  # over the next
     posterior: Array  # the probability that it is the cue's source
@@ -41,7 +41,9 @@ class Scratch(NamedTuple):
 
 
 def room_for(count: int) -> Evidence:
-    return Evidence(*(np.empty(count, kind) for kind in (int, int, int, int, float, float, int, bool)))
+    nearest, known, best, lead, only_fit = np.empty((5, count), int)
+    posterior, falloff = np.empty((2, count))
+    return Evidence(nearest, known, best, lead, posterior, falloff, only_fit, like_noise=np.empty(count, bool))
 
 
 def scratch_for(index: Index) -> Scratch:
@@ -178,10 +180,11 @@ def _is_blanked(on: Array, nearest: Array, known: Array, blank: int) -> bool:
 
 
 def weigh(index: Index, on: Array, known: Array, overlaps: Array, scratch: Scratch, out: Evidence, c: int) -> None:
-    rows, patterns, ranked = index.rows, index.distinct, scratch.ranked
+    rows, patterns, ranked = index.rows, index.distinct_count, scratch.ranked
     bits, ink = count_all(known), count_all(on)
     rank(overlaps, index.original, scratch.tops, ranked)
-    best, second = int(overlaps[ranked[0]]), int(overlaps[ranked[1]]) if ranked[1] >= 0 else -_FAR
+    best = int(overlaps[ranked[0]])
+    second = int(overlaps[ranked[1]]) if ranked[1] >= 0 else -_FAR
     wrong, falloff = (bits - best) // 2, _falloff(bits, best)
     stored = (
         1.0

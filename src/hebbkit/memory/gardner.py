@@ -5,7 +5,7 @@ import numpy as np
 from .._checks import Array, fits_memory
 from .._threads import in_threads
 from ..compiler import lanes
-from ..compiler.kernel import Kernel
+from ..compiler.kernel import Kernel, small_job
 from ..rules.base import no_limit, rule
 from ..rules.units import Unit
 from ..training.layer import Layer
@@ -20,8 +20,9 @@ _EPOCHS = 1000
 
 def gardner(packed: PackedPatterns, diagonal: bool, margin: float) -> Couplings:
     """The perceptron rule on each unit, until every pattern clears a margin: x_i·net_i > margin·n."""
-    learn = _in_dual_form if len(packed.distinct) <= 2 * packed.units else _as_a_layer
-    couplings = learn(packed, margin * packed.units)
+    distinct, bar = packed.distinct(), margin * packed.units
+    in_reach = len(distinct) <= 2 * packed.units
+    couplings = _in_dual_form(packed, distinct, bar) if in_reach else _as_a_layer(distinct, bar)
     couplings.scale = max(margin, 1) * packed.units
     return couplings
 
@@ -34,7 +35,7 @@ def _margin_perceptron(u: Unit, margin: float = 0.0) -> float:
 
 def _as_a_layer(packed: PackedPatterns, bar: float) -> Couplings:
     check_matrix_fits(packed.units, 'The default rule, "dense", needs no matrix.')
-    X = pattern_columns(packed.distinct, 4).T.astype(np.float32, order="C")
+    X = pattern_columns(packed, 4).T.astype(np.float32, order="C")
     layer, before = Layer(_margin_perceptron, rate=1, margin=bar), None
     for _ in range(_EPOCHS):
         layer.train(X, X)
@@ -72,9 +73,9 @@ def _count_corrections(gram: Array, columns: Array, bar: float, nets: Array, cou
     return learned
 
 
-def _in_dual_form(packed: PackedPatterns, bar: float) -> Couplings:
+def _in_dual_form(packed: PackedPatterns, distinct: PackedPatterns, bar: float) -> Couplings:
     """A unit's weights are a sum of patterns, so a correction need only add one pattern's overlaps to its nets."""
-    distinct, units = packed.distinct, packed.units
+    units = packed.units
     check_patterns_fit(distinct, 16)
     fits_memory(f"The overlaps of {len(distinct):,} patterns", 8 * len(distinct) ** 2, 'Use the default rule, "dense".')
     gram, columns = padded(distinct.gram()), distinct.columns()
@@ -85,7 +86,9 @@ def _in_dual_form(packed: PackedPatterns, bar: float) -> Couplings:
         return _count_corrections(gram, columns[span], bar, nets, counts[span])
 
     size = max(1, 2**23 // gram.size)  # units at a time, so that Ctrl-C is answered
-    learned = all(in_threads(learn, (slice(first, first + size) for first in range(0, units, size)), None))
+    epochs = _EPOCHS if 2 * len(distinct) > units else 10  # roughly
+    with small_job(max(1e-6 * epochs * units * len(distinct) * (1 + gram.shape[1] / 4), 0.02)):
+        learned = all(in_threads(learn, (slice(first, first + size) for first in range(0, units, size)), None))
     couplings = on_distinct(packed, counts, columns, np.vecdot(counts, columns), gram)
     couplings.holds_all = learned
     return couplings

@@ -92,7 +92,8 @@ class Memory(BinaryMemory):
     def store(self, patterns: Any, names: Any = None, *, check: bool = True) -> Self:
         """Add patterns of ±1, 0/1 or booleans: rows, or pictures along a first axis. Returns the memory.
 
-        Warns if some of what is now stored is not stable under this rule, unless `check` is off.
+        Unless `check` is off, it warns of patterns that are not stable under this rule. Past 16 patterns the warning
+        may wait for the memory's next use, and for an eighth more patterns; `stable` is always up to date.
         """
         return self._add([patterns], names, check)
 
@@ -196,7 +197,7 @@ class Memory(BinaryMemory):
         packed = PackedPatterns(rows, codings[0].units, earlier.packed.index if earlier else None)
         if self._rule:
             carried = {"carried": earlier.couplings.carried} if earlier and earlier.couplings.carried else {}
-            with small_job(max(1e-5 * packed.units * len(packed) ** 2, 0.02)):
+            with small_job(max(1e-6 * packed.units * len(packed) ** 2, 0.02)):
                 couplings = storage.STORAGE[self._rule](packed, self._diagonal, **self._options, **carried)
         else:
             weights = self._options["weights"].copy()

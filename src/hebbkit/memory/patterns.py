@@ -1,5 +1,6 @@
 """The stored patterns, laid out for kernels: packed rows, a hash table of them, and tiles to scan."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ _U = np.uint64
 class Index(NamedTuple):
     rows: Array
     original: Array  # int8, for each place in the tiles: 0 for padding, and for a repeat of an earlier pattern
-    distinct: int
+    distinct_count: int
     slots: Array  # the hash table: the first pattern of each kind, or −1
     tiles: Array  # (tiles, pieces of 16 units, TILE)
+    order: Array  # of the pieces in a tile
 
 
 class PackedPatterns:
@@ -36,7 +38,9 @@ class PackedPatterns:
         original = np.zeros(TILE * len(self.tiles), np.int8)
         slots = _hashed(rows, original, earlier)
         self.original = original[: len(rows)].view(bool)
-        self.index = Index(rows, original, int(np.count_nonzero(original)), slots, self.tiles)
+        self.index = Index(
+            rows, original, int(np.count_nonzero(original)), slots, self.tiles, _spread(4 * rows.shape[1])
+        )
         self.every = np.frombuffer(bytearray(((1 << units) - 1).to_bytes(8 * rows.shape[1], "little")), _U)  # all on
 
     def __len__(self) -> int:
@@ -45,14 +49,13 @@ class PackedPatterns:
     def states(self, which: slice | Array = slice(None)) -> Array:
         return unpack(self.rows[which], self.units)
 
-    @property
     def distinct(self) -> "PackedPatterns":
-        return self if self.index.distinct == len(self) else PackedPatterns(self.rows[self.original], self.units)
+        return self if self.index.distinct_count == len(self) else PackedPatterns(self.rows[self.original], self.units)
 
     def columns(self) -> Array:
         """The patterns as columns of int16, padded with zeros as `padded` does."""
         columns = lanes.aligned_zeros((self.units, WIDTH * -(-len(self) // WIDTH)), np.int16)
-        _fill_columns(self.tiles, len(self), columns)
+        _fill_columns(self.index, columns)
         return columns
 
     def room_for_overlaps(self, count: int) -> Array:
@@ -69,20 +72,26 @@ class PackedPatterns:
 
     def _packed_overlaps(self, on: Array, known: Array) -> Array:
         out = self.room_for_overlaps(len(on))
-        _add_overlaps(self.tiles, pieces_of(on, known), 0, out)
+        _add_overlaps(self.index, pieces_of(on, known), 0, out)
         return out[:, : len(self)]
+
+
+@functools.lru_cache(maxsize=8)
+def _spread(count: int) -> Array:
+    """An order in which any first few are spread evenly over all, by steps of the golden ratio."""
+    return np.argsort(np.argsort(np.arange(count) * 0.6180339887 % 1)).astype(np.uint32)
 
 
 def tiled(rows: Array, earlier: Index | None = None) -> Array:
     """The tiles for each of several lots of patterns."""
-    pieces = rows.view(np.uint16)
-    (lots, count, depth), whole = pieces.shape, pieces.shape[1] // TILE
-    tiles = lanes.aligned_zeros((lots, -(-count // TILE), depth, TILE), np.uint16)
+    (lots, count, words), whole = rows.shape, rows.shape[1] // TILE
+    tiles = lanes.aligned_zeros((lots, -(-count // TILE), 4 * words, TILE), np.uint16)
     done = len(earlier.rows) // TILE if earlier else 0
     if earlier:
         tiles[:, :done] = earlier.tiles[:done]
-    tiles[:, done:whole] = pieces[:, done * TILE : whole * TILE].reshape(lots, whole - done, TILE, depth).swapaxes(2, 3)
-    tiles[:, whole:, :, : count % TILE] = pieces[:, None, whole * TILE :].swapaxes(2, 3)
+    pieces, new = rows[:, done * TILE :].view(np.uint16).take(_spread(4 * words), axis=2), whole - done
+    tiles[:, done:whole] = pieces[:, : new * TILE].reshape(lots, new, TILE, 4 * words).swapaxes(2, 3)
+    tiles[:, whole:, :, : count % TILE] = pieces[:, None, new * TILE :].swapaxes(2, 3)
     return tiles
 
 
@@ -100,31 +109,32 @@ def pieces_of(on: Array, known: Array) -> Pieces:
     return Pieces(on.view(np.uint16), known.view(np.uint16), stops, compared)
 
 
-def known_in(pieces: Array) -> int:
+def known_in(known: Array, pieces: Array) -> int:
     count = 0
     for piece in pieces:
-        count += count_ones(_U(piece))
+        count += count_ones(_U(known[piece]))
     return count
 
 
-def add_overlaps(tiles: Array, states: Pieces, start: int, out: Array) -> None:
-    """Over the pieces from `start` on. From the first, `out` is overwritten."""
+def add_overlaps(index: Index, states: Pieces, start: int, out: Array) -> None:
+    """Over the pieces from `start` on, in the tiles' order. From the first, `out` is overwritten."""
+    tiles, order = index.tiles, index.order
     for c in range(len(out)):
-        states.compared[c] = known_in(states.known[c, start : states.stops[c]])
+        states.compared[c] = known_in(states.known[c], order[start : states.stops[c]])
     for t in range(len(tiles)):  # a tile stays in the nearest cache while every state passes
         for c in range(len(out)):
             sums = lanes.load(out[c], t * TILE, TILE) * int(start > 0) + int(states.compared[c])
-            piece, stop = start, states.stops[c]
-            while piece < stop:
-                wrong = _differences(tiles[t], states.on[c], states.known[c], piece, min(piece + _DEEPEST, stop))
-                sums, piece = sums - lanes.cast(wrong + wrong, out.dtype.type), piece + _DEEPEST
+            first, stop = start, states.stops[c]
+            while first < stop:
+                wrong = _differences(tiles[t], order, states.on[c], states.known[c], first, min(first + _DEEPEST, stop))
+                sums, first = sums - lanes.cast(wrong + wrong, out.dtype.type), first + _DEEPEST
             lanes.store(out[c], t * TILE, sums)
 
 
-def _differences(tile: Array, on: Array, known: Array, first: int, last: int) -> Array:
+def _differences(tile: Array, order: Array, on: Array, known: Array, first: int, last: int) -> Array:
     counts = lanes.repeated(np.uint8(0), _TILE_BYTES)
-    for piece in range(_U(first), _U(last)):
-        differing = (lanes.load(tile[piece], 0, TILE) ^ on[piece]) & known[piece]
+    for k in range(_U(first), _U(last)):
+        differing = (lanes.load(tile[k], 0, TILE) ^ on[order[k]]) & known[order[k]]
         counts = counts + lanes.ones_in(lanes.seen_as(differing, np.uint8))
     both = lanes.seen_as(counts, np.uint16)
     return (both & 255) + (both >> 8)
@@ -133,12 +143,14 @@ def _differences(tile: Array, on: Array, known: Array, first: int, last: int) ->
 _add_overlaps = Kernel(add_overlaps)
 
 
-def fill_columns(tiles: Array, count: int, out: Array) -> None:
-    for i in range(len(out)):
-        for first in range(0, count, WIDTH):
-            present = lanes.load(_PLACES, 0, WIDTH) <= min(count - first, WIDTH) - 1
-            pieces = lanes.seen_as(lanes.load(tiles[first // TILE, i >> 4], first % TILE, WIDTH), np.int16)
-            lanes.store(out[i], first, ((pieces >> (i & 15) & 1) * 2 - 1) * lanes.cast(present, np.int16))
+def fill_columns(index: Index, out: Array) -> None:
+    for k in range(len(index.order)):
+        start = 16 * int(index.order[k])
+        for first in range(0, len(index.rows), WIDTH):
+            present = lanes.cast(lanes.load(_PLACES, 0, WIDTH) <= min(len(index.rows) - first, WIDTH) - 1, np.int16)
+            pieces = lanes.seen_as(lanes.load(index.tiles[first // TILE, k], first % TILE, WIDTH), np.int16)
+            for bit in range(min(16, len(out) - start)):
+                lanes.store(out[start + bit], first, ((pieces >> bit & 1) * 2 - 1) * present)
 
 
 _fill_columns = Kernel(fill_columns)

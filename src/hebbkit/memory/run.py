@@ -12,9 +12,9 @@ from .bits import copy, count_all, pack_row, unpack
 from .coding import Coding
 from .couplings import Couplings
 from .dynamics import SETTLED, Dynamics, States, begin, states_for
+from .loops import LEAST_SECONDS, PinnedLoops
 from .patterns import PackedPatterns
 from .result import Judgement
-from .settling import LEAST_SECONDS, Settler
 from .verdict import Case, judge
 
 
@@ -98,7 +98,7 @@ class Run:
         self.judgement = case.judgement
         with small_job(max(total * (5e-4 + words * (1.3e-4 + 4e-7 * len(packed))), LEAST_SECONDS)):
             self._examine, self._judge = _examine.bound(intake), judge.bound(case)
-        self._settler: Settler | None = None
+        self._loops: PinnedLoops | None = None
         self.is_compiled = PinnedKernel.is_compiled(self._examine)
 
     def answer(self, cues: Array, row: int = 0, place: int = 0) -> None:
@@ -108,11 +108,11 @@ class Run:
         if self._known_count[0] < cues.size:
             self._coding.check(cues, row)
         if moving:
-            settler, couplings = self._settler or self._new_settler(moving), self._network.couplings
-            couplings.start_sums(self._overlaps if couplings.needs_overlaps else self._cues(), settler.sums)
+            loops, couplings = self._loops or self._pin_loops(moving), self._network.couplings
+            couplings.start_sums(self._overlaps if couplings.needs_overlaps else self._cues(), loops.sums)
             if not self.request.dynamics.cold:
                 self.states.streams[:] = self.request.dynamics.streams(self._cues(), place)
-            settler.settle()
+            loops.settle()
         self._judge()
 
     def paths(self) -> list[Array]:
@@ -164,11 +164,11 @@ class Run:
             judgement=Judgement(verdict, index, np.zeros(self.count), distance, distance + np.nan),
         )
 
-    def _new_settler(self, moving: int) -> Settler:
+    def _pin_loops(self, moving: int) -> PinnedLoops:
         """Only when some cue needs one, since most cues of the default memory do not."""
         network, total = self._network, self._total * moving / self.count
-        self._settler = Settler(
+        self._loops = PinnedLoops(
             network.packed, network.couplings, self.request.dynamics, network.keep_ties, self.states, total
         )
-        self.is_compiled &= self._settler.is_compiled
-        return self._settler
+        self.is_compiled &= self._loops.is_compiled
+        return self._loops

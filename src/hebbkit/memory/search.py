@@ -1,7 +1,8 @@
-"""The overlaps of cues with many patterns, sparing the work on those that cannot matter.
+"""Partial distance search: the overlaps of cues with many patterns, abandoning the far ones early.
 
 The differences over some of the units are a lower bound on a distance. So once one near pattern is known, patterns
-that have nothing to do with a cue are out after a part of their units. Each is left with its overlap over that part.
+that agree with a cue no more than by chance are out after a part of their units, which is spread over the whole.
+Each is left with its overlap over that part, as if the rest went on by chance.
 """
 
 import math
@@ -22,8 +23,8 @@ _CLOSE = 32  # a pattern whose overlap may be this near the best is never left o
 
 class Search(NamedTuple):
     pieces: Pieces
-    glance: int  # how many pieces are compared with every pattern
-    floors: Array  # for each cue, an overlap below which no pattern matters
+    first_pass: int  # how many pieces are compared with every pattern
+    floors: Array  # for each cue, an overlap below which a pattern cannot be its source
     tops: Array  # scratch
     leader: Array
 
@@ -40,22 +41,22 @@ def plan(index: Index, on: Array, known: Array, exact: bool) -> Search:
 def find_overlaps(index: Index, search: Search, on: Array, known: Array, out: Array) -> None:
     pieces, count = search.pieces, index.tiles.shape[1]
     for c in range(len(out)):
-        pieces.stops[c] = search.glance
-    add_overlaps(index.tiles, pieces, 0, out)
-    if search.glance == count:
+        pieces.stops[c] = search.first_pass
+    add_overlaps(index, pieces, 0, out)
+    if search.first_pass == count:
         return
     for c in range(len(out)):
         rank(out[c], index.original, search.tops, search.leader)
         bits = count_all(known[c])
         best = overlap(index.rows[search.leader[0]], on[c], known[c])
         search.floors[c] = max(min(negligible_below(bits, best), best - _CLOSE), -bits)
-        pieces.stops[c] = _enough(pieces.known[c], search.glance, bits - search.floors[c])
+        pieces.stops[c] = _enough(pieces.known[c], index.order, search.first_pass, bits - search.floors[c])
         if 10 * _typical(out[c, : len(index.rows)]) > pieces.compared[c]:  # too much alike to leave any out
             pieces.stops[c] = count
-    add_overlaps(index.tiles, pieces, search.glance, out)
+    add_overlaps(index, pieces, search.first_pass, out)
     for c in range(len(out)):
         if pieces.stops[c] < count:
-            seen = known_in(pieces.known[c, : pieces.stops[c]])
+            seen = known_in(pieces.known[c], index.order[: pieces.stops[c]])
             # Those that may still matter, and those that agree with the cue more than chance would.
             least = min(search.floors[c] - (count_all(known[c]) - seen), int(4 * math.sqrt(seen)))
             _complete(index.rows, on[c], known[c], least, out[c])
@@ -68,11 +69,11 @@ def _typical(overlaps: Array) -> float:
     return total / _SAMPLES
 
 
-def _enough(known: Array, start: int, allowed: int) -> int:
+def _enough(known: Array, order: Array, start: int, allowed: int) -> int:
     """After how many pieces nearly every unrelated pattern has lost more than the allowed overlap."""
-    stop, seen = start, known_in(known[:start])
+    stop, seen = start, known_in(known, order[:start])
     while stop < len(known) and seen - 3.5 * math.sqrt(seen) <= allowed:
-        seen += known_in(known[stop : stop + 1])
+        seen += known_in(known, order[stop : stop + 1])
         stop += 1
     return stop
 

@@ -18,17 +18,17 @@ from .dynamics import Settling, Steps, conclude, is_moving, jumper, next_state
 
 LANES = 32
 FEWEST = 12  # cues, below which the plain loop is quicker
-_PAIRS = 2 * LANES
+_ENTRIES = 2 * LANES  # a pair of sums for each
 
 
-class Estimator(NamedTuple):
+class Quantized(NamedTuple):
     """Counted in steps, net i is within slack[i] of weights[i]·term(sums) − own[i]·state[i]."""
 
     weights: Array  # int16, (units, sums)
     columns: Array  # int16: what each unit adds to the sums
     own: Array  # int32
     slack: Array  # int32
-    step: Array
+    step: Array  # the net that 1 stands for
     pairs: int  # of the sums, up to the last that is not padding
 
 
@@ -41,7 +41,7 @@ class Group(NamedTuple):
     on: Array  # 32 units to a word
     known: Array
     held: Array
-    nets: Array
+    nets: Array  # 0 where doubtful; otherwise only the signs count
     changed: Array
 
 
@@ -53,7 +53,7 @@ class Work(NamedTuple):
 
 def work_for(settling: Settling) -> Work:
     sums, words = settling.sums, settling.states.on.shape[1]
-    pairs = lanes.aligned_zeros((settling.form.estimator.pairs, _PAIRS), np.int16)
+    pairs = lanes.aligned_zeros((settling.form.quantized.pairs, _ENTRIES), np.int16)
     on, known, held = lanes.aligned_zeros((3, 2 * words, LANES), np.int32)
     cues, nets, changed = np.zeros((3, LANES), np.int32)
     return Work(
@@ -63,41 +63,44 @@ def work_for(settling: Settling) -> Work:
     )
 
 
-class Settlers(NamedTuple):
+class BatchLoops(NamedTuple):
     """Each leaves the last few cues, and any that run out of sweeps, to the plain loop."""
 
-    in_turn: PinnedKernel
-    at_once: PinnedKernel
+    asynchronous: PinnedKernel
+    synchronous: PinnedKernel
 
 
-def settlers(steps: Steps, term: Callable[[Array], Array], sums_are_states: bool) -> Settlers:
+def batch_loops(steps: Steps, term: Callable[[Array], Array], sums_are_states: bool) -> BatchLoops:
     decide = _decider(steps.net)
-    in_turn = _sweep_in_turn(decide, term, sums_are_states)
-    return Settlers(
-        PinnedKernel(_settler(in_turn, _take_over)), PinnedKernel(_settler(*_sweep_at_once(decide, term, steps)))
+    asynchronous = _sweep_asynchronous(decide, term, sums_are_states)
+    return BatchLoops(
+        PinnedKernel(_batch_loop(asynchronous, _take_over)),
+        PinnedKernel(_batch_loop(*_sweep_synchronous(decide, term, steps))),
     )
 
 
 def _decider(net: Callable[..., float]) -> Callable[[Work, int, Array], Array]:
     def resolve(work: Work, i: int) -> None:
         """Put the next state in place of each doubtful net, which `nets` has as 0."""
-        form, manner, group = work.settling.form, work.settling.manner, work.group
+        form, parameters, group = work.settling.form, work.settling.parameters, work.group
         word, place = i >> 5, i & 31
         for lane in range(LANES):
             if not group.nets[lane]:
                 _take(group.sum_pairs, lane, work.sums.view(np.int32))
                 state = int(2 * (group.on[word, lane] >> place & 1) - (group.known[word, lane] >> place & 1))
-                group.nets[lane] = next_state(net(form, work.sums, state, i), state, manner.tolerance, manner.keep)
+                group.nets[lane] = next_state(
+                    net(form, work.sums, state, i), state, parameters.tolerance, parameters.keep
+                )
 
     def decide(work: Work, i: int, products: Array) -> Array:
         """Give unit i its next state in every lane. Returns the changes."""
-        estimator, group, word, place = work.settling.form.estimator, work.group, i >> 5, i & 31
+        quantized, group, word, place = work.settling.form.quantized, work.group, i >> 5, i & 31
         on, known = lanes.load(group.on[word], 0, LANES), lanes.load(group.known[word], 0, LANES)
         held = (lanes.load(group.held[word], 0, LANES) >> place & 1) > 0
         was_on = on >> place & 1
         state = was_on + was_on - (known >> place & 1)
-        nets = products - state * estimator.own[i]
-        doubtful = (nets <= estimator.slack[i]) & (nets > -estimator.slack[i] - 1) & ~held
+        nets = products - state * quantized.own[i]
+        doubtful = (nets <= quantized.slack[i]) & (nets > -quantized.slack[i] - 1) & ~held
         if lanes.any_of(doubtful):
             lanes.store(group.nets, 0, lanes.where(doubtful, _zeros(), nets | 1))
             resolve(work, i)
@@ -110,31 +113,31 @@ def _decider(net: Callable[..., float]) -> Callable[[Work, int, Array], Array]:
     return decide
 
 
-def _sweep_in_turn(decide: Callable[..., Array], term: Callable[[Array], Array], sums_are_states: bool) -> Any:
+def _sweep_asynchronous(decide: Callable[..., Array], term: Callable[[Array], Array], sums_are_states: bool) -> Any:
     def multiply(weights: Array, sums: Array) -> Array:
         total = _zeros()
         for p in range(len(sums)):
-            total = total + _products(weights[p], term(lanes.load(sums[p], 0, _PAIRS)))
+            total = total + _products(weights[p], term(lanes.load(sums[p], 0, _ENTRIES)))
         return total
 
     def add_column_and_multiply(columns: Array, last: int, change: Array, weights: Array, sums: Array) -> Array:
         total, twice = _zeros(), lanes.seen_as(change << 16 | change & 0xFFFF, np.int16)
         for p in range(len(sums)):
-            moved = lanes.load(sums[p], 0, _PAIRS) + _in_every_lane(columns[last, p]) * twice
+            moved = lanes.load(sums[p], 0, _ENTRIES) + _in_every_lane(columns[last, p]) * twice
             lanes.store(sums[p], 0, moved)
             total = total + _products(weights[p], term(moved))
         return total
 
     def add_change_and_multiply(columns: Array, last: int, change: Array, weights: Array, sums: Array) -> Array:
         pair, in_place = sums[last >> 1], lanes.seen_as(change << 16 if last & 1 else change & 0xFFFF, np.int16)
-        lanes.store(pair, 0, lanes.load(pair, 0, _PAIRS) + in_place)
+        lanes.store(pair, 0, lanes.load(pair, 0, _ENTRIES) + in_place)
         return multiply(weights, sums)
 
     move_and_multiply = add_change_and_multiply if sums_are_states else add_column_and_multiply
 
     def sweep(work: Work) -> Array:
-        estimator, order, sums = work.settling.form.estimator, work.settling.manner.order, work.group.sums
-        weights, columns = estimator.weights.view(np.int32), estimator.columns.view(np.int32)
+        quantized, order, sums = work.settling.form.quantized, work.settling.parameters.order, work.group.sums
+        weights, columns = quantized.weights.view(np.int32), quantized.columns.view(np.int32)
         change = changed = _zeros()
         last = order[0]
         for turn in range(len(order)):
@@ -161,17 +164,17 @@ def _take_over(work: Work, lane: int) -> None:
     copy(states.every, states.known[c])
 
 
-def _sweep_at_once(decide: Callable[..., Array], term: Callable[[Array], Array], steps: Steps) -> tuple[Any, Any]:
+def _sweep_synchronous(decide: Callable[..., Array], term: Callable[[Array], Array], steps: Steps) -> tuple[Any, Any]:
     jump = jumper(steps)
 
     def sweep(work: Work) -> Array:
         """The sums stay as they are, so two units can share one reading of them."""
-        weights, sums, changed = work.settling.form.estimator.weights.view(np.int32), work.group.sums, _zeros()
+        weights, sums, changed = work.settling.form.quantized.weights.view(np.int32), work.group.sums, _zeros()
         for i in range(0, len(weights), 2):
             row, next_row = weights[i], weights[min(i + 1, len(weights) - 1)]
             first = second = _zeros()
             for p in range(len(sums)):
-                terms = term(lanes.load(sums[p], 0, _PAIRS))
+                terms = term(lanes.load(sums[p], 0, _ENTRIES))
                 first, second = first + _products(row[p], terms), second + _products(next_row[p], terms)
             for unit in range(i, min(i + 2, len(weights))):
                 changed = changed | decide(work, unit, first)
@@ -185,18 +188,18 @@ def _sweep_at_once(decide: Callable[..., Array], term: Callable[[Array], Array],
     return sweep, take_over
 
 
-def _settler(sweep: Callable[[Work], Array], take_over: Callable[[Work, int], None]) -> Callable[[Work], None]:
+def _batch_loop(sweep: Callable[[Work], Array], take_over: Callable[[Work, int], None]) -> Callable[[Work], None]:
     def settle(work: Work) -> None:
-        manner, states, group, waiting = work.settling.manner, work.settling.states, work.group, 0
+        parameters, states, group, waiting = work.settling.parameters, work.settling.states, work.group, 0
         for lane in range(LANES):
             group.cues[lane] = -1
         while True:
             seated = 0
             for lane in range(LANES):
                 c = group.cues[lane]
-                while not (c >= 0 and is_moving(states, manner, c)) and waiting < len(states.on):
+                while not (c >= 0 and is_moving(states, parameters, c)) and waiting < len(states.on):
                     c, waiting = waiting, waiting + 1
-                if c >= 0 and is_moving(states, manner, c):
+                if c >= 0 and is_moving(states, parameters, c):
                     _seat(group, lane, c, work.settling.sums[c], states.on[c], states.known[c], states.held[c])
                     seated += 1
                 else:
@@ -208,7 +211,7 @@ def _settler(sweep: Callable[[Work], Array], take_over: Callable[[Work, int], No
                 if group.cues[lane] >= 0:
                     _take(group.on, lane, states.scratch.view(np.int32))
                     take_over(work, lane)
-                    conclude(states, manner, group.cues[lane], group.changed[lane] != 0)
+                    conclude(states, parameters, group.cues[lane], group.changed[lane] != 0)
 
     return settle
 
@@ -221,8 +224,14 @@ def _in_every_lane(pair: Any) -> Array:
     return lanes.seen_as(lanes.repeated(pair, LANES), np.int16)
 
 
+def paired_products(a: Array, b: Array) -> Array:
+    """From int16 to int32, with neighbours added: one instruction on most processors."""
+    products = lanes.cast(a, np.int32) * lanes.cast(b, np.int32)
+    return lanes.every_other(products, 0) + lanes.every_other(products, 1)
+
+
 def _products(pair: Any, terms: Array) -> Array:
-    return lanes.pair_sums(lanes.cast(_in_every_lane(pair), np.int32) * lanes.cast(terms, np.int32))
+    return paired_products(_in_every_lane(pair), terms)
 
 
 def _seat(group: Group, lane: int, c: int, sums: Array, on: Array, known: Array, held: Array) -> None:

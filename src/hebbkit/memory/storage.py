@@ -39,7 +39,7 @@ class _Sum(NamedTuple):
             total = part(slice(first, first + size))
             total += (1 - decay) ** size * earlier if decay else earlier
             whole = _Sum(first + lot, total) if size == lot else whole
-        return np.array(total, copy=total is whole.matrix or None), whole
+        return np.array(total) if total is whole.matrix else np.asarray(total), whole
 
 
 def hebb(packed: PackedPatterns, diagonal: bool, decay: float = 0.0, carried: _Sum | None = None) -> Couplings:
@@ -106,7 +106,7 @@ def storkey(packed: PackedPatterns, diagonal: bool, carried: _StorkeySteps | Non
 
 def projection(packed: PackedPatterns, diagonal: bool) -> Couplings:
     """The projection onto the span of the patterns: W = X⁺X."""
-    distinct, units = packed.distinct, packed.units
+    distinct, units = packed.distinct(), packed.units
     check_patterns_fit(distinct, 32)
     if len(distinct) >= units:
         X = distinct.states().astype(float)

@@ -11,8 +11,8 @@ from .bits import pack, unpack, words_for
 from .dynamics import Dynamics, States, begin, states_for
 from .estimated import MOST_UNITS, hebbian
 from .hopfield import Memory
-from .patterns import PackedPatterns, Pieces, add_overlaps, fill_columns, pieces_of, tiled
-from .settling import Settler
+from .loops import PinnedLoops
+from .patterns import Index, PackedPatterns, Pieces, add_overlaps, fill_columns, pieces_of, tiled
 
 _LOT_WORK = 2**21  # operations of one sweep over all the cues of a lot
 
@@ -102,8 +102,7 @@ def _recall_afresh(point: Point, sync: bool, lot: _Lot) -> tuple[Array, Array]:
 
 
 class _Restart(NamedTuple):
-    tiles: Array
-    patterns: int
+    stored: Index
     columns: Array
     cues: Array
     pieces: Pieces
@@ -114,11 +113,11 @@ class _Restart(NamedTuple):
 
 @PinnedKernel
 def _restart(work: _Restart) -> None:
-    fill_columns(work.tiles, work.patterns, work.columns)
-    add_overlaps(work.tiles, work.pieces, 0, work.overlaps)
+    fill_columns(work.stored, work.columns)
+    add_overlaps(work.stored, work.pieces, 0, work.overlaps)
     for c in range(len(work.cues)):
         begin(work.states, c, work.cues[c], work.states.every, False)
-        for m in range(work.patterns):
+        for m in range(len(work.stored.rows)):
             work.sums[c, m] = work.overlaps[c, m]
 
 
@@ -130,16 +129,14 @@ def _recall_in_place(point: Point, sync: bool, lot: _Lot) -> tuple[Array, Array]
 
     def recaller(dynamics: Dynamics, count: int) -> Callable[[Array], Array]:
         states, known = states_for(count, 0, packed, np.zeros(len(packed), bool)), np.tile(packed.every, (count, 1))
-        settler, cues = Settler(packed, couplings, dynamics, keep, states, count * len(all_tiles)), known.copy()
+        loops, cues = PinnedLoops(packed, couplings, dynamics, keep, states, count * len(all_tiles)), known.copy()
         pieces, overlaps = pieces_of(cues, known), packed.room_for_overlaps(count)
-        restart = _restart.bound(
-            _Restart(tiles, len(packed), couplings.right, cues, pieces, overlaps, states, settler.sums)
-        )
+        restart = _restart.bound(_Restart(packed.index, couplings.right, cues, pieces, overlaps, states, loops.sums))
 
         def recall(given: Array) -> Array:
             cues[:] = given
             restart()
-            settler.settle()
+            loops.settle()
             return states.on
 
         return recall

@@ -9,23 +9,29 @@ from .patterns import PackedPatterns
 LEAST_SECONDS = 0.05  # that a call counts for, so that one which is repeated is soon compiled
 
 
-class Settler:
+def python_seconds(packed: PackedPatterns, sweeps: float) -> float:
+    return max(1e-5 * sweeps * packed.units * max(len(packed), 16), LEAST_SECONDS)
+
+
+class PinnedLoops:
     """`total` is how many states are expected in all, which says whether a loop is worth compiling."""
 
     def __init__(
         self, packed: PackedPatterns, couplings: Couplings, dynamics: Dynamics, keep: bool, states: States, total: float
     ) -> None:
-        self.sums, together = couplings.room_for_sums(len(states.on)), couplings.loops.together
+        self.sums, batch = couplings.room_for_sums(len(states.on)), couplings.loops.batch
         settling = Settling(
-            couplings.form(), dynamics.manner(couplings.scale, couplings.tolerance, keep), states, self.sums
+            couplings.form(), dynamics.parameters(couplings.scale, couplings.tolerance, keep), states, self.sums
         )
-        seconds = 1e-5 * total * (2 if dynamics.cold else dynamics.sweeps) * packed.units * max(len(packed), 16)
-        with small_job(max(seconds, LEAST_SECONDS)):
+        sweeps = total * (2 if dynamics.cold else dynamics.sweeps)
+        with small_job(python_seconds(packed, sweeps)):
             self._loops = [couplings.loops.settle.bound(settling)]
         self.is_compiled = PinnedKernel.is_compiled(self._loops[0])
-        if together and dynamics.cold and len(states.on) >= side_by_side.FEWEST:
-            with small_job(max(seconds / side_by_side.LANES, LEAST_SECONDS)):
-                loop = (together.at_once if dynamics.sync else together.in_turn).bound(side_by_side.work_for(settling))
+        if batch and dynamics.cold and len(states.on) >= side_by_side.FEWEST:
+            with small_job(python_seconds(packed, sweeps / side_by_side.LANES)):
+                loop = (batch.synchronous if dynamics.sync else batch.asynchronous).bound(
+                    side_by_side.work_for(settling)
+                )
             if PinnedKernel.is_compiled(loop):  # it only saves time
                 self._loops.insert(0, loop)
 
