@@ -12,12 +12,18 @@ from hebbkit._table import Table
 from .contest import Contest
 
 GROUPS = ["layers", "estimators", "rows", "filters", "memories", "growth", "surface", "processes", "cores", "footprint"]
-ON_REQUEST = ["loads", "streaming", "cluster", "verdicts"]  # these take minutes, 6 GB of disk, or other data
+ON_REQUEST = [
+    "loads",
+    "streaming",
+    "cluster",
+    "verdicts",
+    "cancelling",
+]  # these take minutes, 6 GB of disk, or other data
 
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description="Time hebbkit beside its peers.")
-    parser.add_argument("groups", nargs="*", help=f"of {GROUPS + ON_REQUEST}; by default all but the last four")
+    parser.add_argument("groups", nargs="*", help=f"of {GROUPS + ON_REQUEST}; by default all but the last five")
     parser.add_argument("--threads", type=int, default=1, help="for each side; 0 for all cores")
     parser.add_argument("--only", default="", help="jobs whose name has this in it")
     parser.add_argument("--seconds", type=float, default=1.0, help="spent on repeats of each side")

@@ -1,13 +1,16 @@
-"""Filter and forecast, in float64 on every side."""
+"""Filter and forecast, in float64 on every side but speexdsp's, which has float32 alone."""
 
 import adafilt
 import numpy as np
 import padasip
 import pyroomacoustics
+import scipy.signal
 
 import hebbkit as hk
 
+from . import speex
 from .contest import Contest
+from .scenes import room
 
 
 def jobs(rng, threads):
@@ -18,6 +21,7 @@ def jobs(rng, threads):
         ("rls", 512, 1500, 4),
     ]:
         yield identify(rng, rule, taps, samples, target)
+    yield from default_filter(rng)
     yield steps(rng)
     yield forecast(rng)
 
@@ -56,6 +60,41 @@ def identify(rng, rule, taps, samples, target):
         del peers["padasip"]  # its step is cubic in the taps, and takes ten times as long as the others'
     job = f"{rule.upper()}, {taps} taps, {samples:,} samples"
     return Contest(job, ours, peers, target, lambda w: -np.linalg.norm(w - system), 0.01)
+
+
+def default_filter(rng):
+    x, system = rng.normal(size=20_000), rng.normal(size=32) / 32**0.5
+    d = np.convolve(x, system)[: len(x)] + rng.normal(size=len(x)) / 100
+
+    def ours():
+        f = hk.Filter(32)
+        f.run(x, d)
+        return f.weights
+
+    def theirs():
+        f = pyroomacoustics.adaptive.RLS(32, 1.0, 0.01, np.float64)
+        for sample, wanted in zip(x.tolist(), d.tolist(), strict=True):
+            f.update(sample, wanted)
+        return f.w
+
+    job = "The default, 32 taps, 20,000 samples"
+    yield Contest(job, ours, {"pyroomacoustics RLS": theirs}, 15, lambda w: -np.linalg.norm(w - system), 1e-3)
+    for taps in (1024, 2048, 4096, 8192):
+        yield echo(rng, taps)
+
+
+def echo(rng, taps, samples=1000 * speex.FRAME):
+    """Quality is the dB by which the second half is quieter."""
+    x = speex.as_int16(scipy.signal.lfilter([1], [1, -0.9], rng.normal(size=samples)), 1500)
+    d = speex.as_int16(scipy.signal.oaconvolve(x, room(rng, taps))[:samples] / 2 + rng.normal(0, 10, samples), 1)
+    return Contest(
+        f"The default, {taps:,} taps, {samples:,} samples",
+        lambda: hk.Filter(taps).run(x, d)[1],
+        {"speexdsp": lambda: speex.cancel(x, d, taps)},
+        2,
+        lambda error: 20 * np.log10(d[samples // 2 :].std() / error[samples // 2 :].std()),
+        0.1,
+    )
 
 
 def steps(rng, taps=32, samples=20_000):

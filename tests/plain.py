@@ -33,6 +33,8 @@ CHANGES = {
     "oja": lambda W, x, d, net, y, slope: y[:, None] * (x - y[:, None] * W),
     "sanger": lambda W, x, d, net, y, slope: np.outer(y, x) - np.tril(np.outer(y, y)) @ W,
     "subspace": lambda W, x, d, net, y, slope: np.outer(y, x) - np.outer(y, y) @ W,
+    "sign_error": lambda W, x, d, net, y, slope: np.outer(np.sign(d - net), x),
+    "leaky_lms": lambda W, x, d, net, y, slope: np.outer(d - net, x) - 0.01 * W,
     "nlms": lambda W, x, d, net, y, slope: np.outer(d - y, x) / (x @ x or 1),
 }
 

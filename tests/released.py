@@ -50,9 +50,9 @@ def _network(**options):
     return begin, carry_on
 
 
-def _filter(x, **options):
+def _filter(x, rule="nlms"):
     def begin():
-        f = hk.Filter(3, **options)
+        f = hk.Filter(3, rule)
         f.run(x[:60], y[:60])
         return f
 

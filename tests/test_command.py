@@ -5,11 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from plain import EXAMPLES
-from scipy.io import wavfile
 
 import hebbkit as hk
 from hebbkit.cli import _COMMANDS
@@ -92,22 +90,3 @@ def test_capacity(hebbkit):
     rows = hebbkit.json("capacity", "--rules", "hebb,projection", "--sizes", 100, "--loads", "0.05,0.5", "-o", "c.csv")
     assert [round(row["recalled"]) for row in rows] == [1, 0, 1, 1]
     assert Path("c.csv").read_text().startswith("rule,units,patterns,load")
-
-
-def test_filter_cancels_noise_in_wav_files(hebbkit, rng):
-    noise, voice = rng.normal(0, 3000, 20_000), 1000 * np.sin(np.arange(20_000) / 5)
-    wavfile.write("noise.wav", 8000, noise.astype(np.int16))
-    wavfile.write("mixed.wav", 8000, (voice + np.convolve(noise, [0.5, -0.8, 0.3])[:20_000]).astype(np.int16))
-    hebbkit("filter", "noise.wav", "mixed.wav", "--rule", "rls", "--taps", 8, "-o", "heard.wav")
-    rate, clean = wavfile.read("heard-error.wav")
-    assert (rate, clean.dtype) == (8000, np.int16)
-    assert np.std(clean[5000:] - voice[5000:]) < 50
-    assert "WAV" in hebbkit.fails("filter", "noise.wav")
-
-
-def test_filter_on_two_columns(hebbkit, rng):
-    x = rng.normal(size=400)
-    np.savetxt("t.csv", np.c_[x, np.convolve(x, [1, 0.5])[:400]], delimiter=",")
-    assert_allclose(hebbkit.json("filter", "t.csv", "--taps", 2)["weights"], [1, 0.5])
-    lines = hebbkit("filter", "t.csv").splitlines()
-    assert (lines[0], len(lines)) == ("output,error", 401)

@@ -53,14 +53,16 @@ def test_command_examples(page, hebbkit):
     [
         ("counterpropagation", ["30 regions: 0.04"]),  # an even split into 30 arcs gives 0.043
         ("identify_system", ["nlms  finds [ 1.    0.5   0.25 -0.3   0.1 ]", "rls   finds [ 1.    0.5 "]),
-        ("cancel_noise", ["before: -12 dB", "after: 2"]),
+        ("cancel_noise", ["before: -12 dB", "after: 3"]),
+        ("cancel_echo", ["far end alone: 4", "talking: 2", "Wrote echo.png"]),
         (
             "textbook_exercises",
             ["w = [ 0.9  0.7 -1. ]", "(1, 1, 1): [ 1  0  2 -1]", "reads 100%", "reads 99%", "reads 75%"],
         ),
     ],
 )
-def test_scripts(name, lines, capsys):
+def test_scripts(name, lines, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with np.printoptions():
         runpy.run_path(ROOT / "examples" / f"{name}.py")
     printed = capsys.readouterr().out

@@ -216,7 +216,7 @@ def test_weights_handed_out_between_steps_stay_and_an_edit_counts():
     assert layer.step(np.ones(2), 1.0) == 2000
 
 
-EXACT = [(name, {}) for name in hk.RULES if name not in ("rls", "subspace")]
+EXACT = [(name, {}) for name in hk.RULES if name not in ("rls", "apa", "subspace")]
 EXACT += [("delta", {"activation": name}) for name in ("sigmoid", "tanh", "softmax", "radbas")]
 EXACT += [("winner_take_all", {"metric": "distance", "normalize": True}), ("hebb", {"decay": 0.1, "batch_size": 3})]
 

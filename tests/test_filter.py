@@ -15,7 +15,7 @@ def through(x, system=SYSTEM):
     return np.convolve(x, system)[: len(x)]
 
 
-@pytest.mark.parametrize("rule", ["nlms", "rls", "lms"])
+@pytest.mark.parametrize("rule", [None, "nlms", "rls", "lms", "apa"])
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
 def test_taps_are_newest_first_at_any_scale(rng, rule, scale):
     x = rng.normal(size=3000) * scale
@@ -40,15 +40,60 @@ def test_agrees_with_padasip(rng, ours, theirs):
     assert_allclose(hk.Filter(4, weights=start, **ours).run(x, d), theirs(start.copy()).run(d, rows)[:2], atol=1e-8)
 
 
+@pytest.mark.parametrize("order", [1, 4])
+@pytest.mark.parametrize("unit", [1, 1 + 2j])
+def test_affine_projection_follows_its_formula(rng, order, unit):
+    x, d = rng.normal(size=(2, 60)) + (unit - 1) * rng.normal(size=(2, 60))
+    rows = np.lib.stride_tricks.sliding_window_view(np.r_[np.zeros(5 + order - 1), x], 6)[:, ::-1]
+    targets, w, f = np.r_[np.zeros(order - 1), d], np.zeros(6, x.dtype), hk.Filter(6, "apa", 0.7, order=order, eps=0.01)
+    for k in range(60):
+        A = rows[k : k + order]
+        w += 0.7 * A.conj().T @ np.linalg.solve(A @ A.conj().T + 0.01 * np.eye(order), targets[k : k + order] - A @ w)
+    f.run(x, d)
+    assert_allclose(f.weights, w, atol=1e-10)
+
+
+@pytest.mark.parametrize("rule", [None, "nlms", "rls"])
+@pytest.mark.parametrize("taps", [20, 300])
+def test_frozen_blocks_equal_one_convolution(rng, rule, taps):
+    x, f = rng.normal(size=3000), hk.Filter(taps, rule)
+    d = through(x) + rng.normal(size=3000) / 10
+    f.run(x[:1400], d[:1400])
+    weights, in_one = f.weights, f.predict(x[1400:])
+    blocks = [f.run(x[k : k + 160], d[k : k + 160], learn=False)[0] for k in range(1400, 3000, 160)]
+    assert_array_equal(f.weights, weights)
+    assert_allclose(np.concatenate(blocks), in_one, atol=1e-13)
+    assert_allclose(in_one, through(x, weights)[1400:], atol=1e-12)
+
+
+def test_a_setting_changes_or_refuses(rng):
+    x, f = rng.normal(size=100), hk.Filter(3, "nlms")
+    f.run(x[:5], x[:5])
+    with pytest.raises(ValueError, match="above 0"):
+        f.rate = 0
+    f.rate, before = 1e-12, f.weights
+    f.run(x, -x)
+    assert_allclose(f.weights, before, atol=1e-8)
+    leaky = hk.Filter(3, "leaky_lms")
+    leaky.options = {"leak": 0.5}
+    assert leaky.options == {"leak": 0.5}
+    for model, name in [(hk.Filter(3), "rate"), (f, "taps"), (f, "weights"), (f, "rule"), (f, "forgetting")]:
+        with pytest.raises(AttributeError, match=name):
+            setattr(model, name, 0)
+    with pytest.raises(ValueError, match="read-only"):
+        f.weights[0] = 1
+
+
 def test_silence_changes_nothing():
     x, f = np.array([0, 0, 1, -1, 2]), hk.Filter(1, "nlms", rate=1)
     assert f.run(x, x / 2)[0].tolist() == [0, 0, 0, -0.5, 1]
     assert f.weights.tolist() == [0.5]
 
 
-def test_a_quiet_spell_does_not_throw_the_weights(rng):
+@pytest.mark.parametrize("rule", [None, "nlms"])
+def test_a_quiet_spell_does_not_throw_the_weights(rng, rule):
     x = rng.normal(size=3000) * np.repeat([1, 1e-6, 1], 1000)
-    assert abs(hk.Filter(3).run(x, through(x) + rng.normal(size=3000) / 100)[1][500:]).max() < 0.2
+    assert abs(hk.Filter(3, rule).run(x, through(x) + rng.normal(size=3000) / 100)[1][500:]).max() < 0.2
 
 
 @pytest.mark.parametrize("idle", ["zero", "copy"])
@@ -61,7 +106,7 @@ def test_rls_with_an_idle_input_stays_right_and_keeps_tracking(rng, idle):
         assert_allclose(layer.predict(X), X @ w, atol=1e-6)
 
 
-@pytest.mark.parametrize("rule", ["nlms", "rls", "lms"])
+@pytest.mark.parametrize("rule", [None, "nlms", "rls", "lms"])
 def test_complex_signals_on_several_channels(rng, rule):
     x, systems = rng.normal(size=(4000, 2, 2)) @ [1, 1j], np.array([[1j, 0.5, 0], [0.2, -1 + 1j, 0.3]])
     f = hk.Filter(3, rule)
@@ -77,7 +122,7 @@ def test_integer_audio(rng):
         hk.Filter(2, rate=2.5).run(x[:100], x[:100])
 
 
-@pytest.mark.parametrize("rule", ["nlms", "rls"])
+@pytest.mark.parametrize("rule", [None, "nlms", "rls", "apa"])
 @pytest.mark.parametrize("unit", [1, 1j])
 def test_state_carries_through_calls_saving_and_faults(rng, tmp_path, rule, unit):
     x, d = rng.normal(size=(2, 100)) * unit
@@ -93,7 +138,7 @@ def test_state_carries_through_calls_saving_and_faults(rng, tmp_path, rule, unit
     assert foreseen == pytest.approx(outputs[-1][0])
 
 
-@pytest.mark.parametrize("rule", ["nlms", "lms", "rls"])
+@pytest.mark.parametrize("rule", [None, "nlms", "lms", "rls"])
 def test_a_signal_that_fades_in(rng, rule):
     x = scipy.signal.lfilter(scipy.signal.firwin(101, 0.2), 1, rng.normal(size=10_000))
     error = hk.Filter(32, rule).run(x, x + rng.normal(size=10_000) / 10)[1]
@@ -101,27 +146,30 @@ def test_a_signal_that_fades_in(rng, rule):
     assert error[-1000:].std() < 0.15
 
 
-def test_a_click_does_not_stop_the_learning(rng):
-    x, f = rng.normal(size=8000), hk.Filter(3)
+@pytest.mark.parametrize("rule", [None, "nlms"])
+def test_a_click_does_not_stop_the_learning(rng, rule):
+    x, f = rng.normal(size=8000), hk.Filter(3, rule)
     x[100] = 1e4
     f.run(x, through(x) * np.repeat([1, -1], 4000))
     assert_allclose(-f.weights, SYSTEM)
 
 
 @pytest.mark.parametrize("gain", [1e-6, 32_768])
-def test_signals_in_different_units(rng, gain):
-    x, f = rng.normal(size=20_000), hk.Filter(3)
+@pytest.mark.parametrize("rule", [None, "nlms"])
+def test_signals_in_different_units(rng, gain, rule):
+    x, f = rng.normal(size=20_000), hk.Filter(3, rule)
     f.run(x, gain * through(x))
     assert_allclose(f.weights / gain, SYSTEM)
 
 
 @pytest.mark.parametrize(("signals", "taps"), [(1, 1), (1, 8), (2, 3)])
-def test_thousands_of_steps_equal_one_run(rng, signals, taps):
+@pytest.mark.parametrize("rule", [None, "nlms"])
+def test_thousands_of_steps_equal_one_run(rng, signals, taps, rule):
     x, d = rng.normal(size=(3000, signals)), rng.normal(size=3000)
-    f, outputs = hk.Filter(taps), []
+    f, outputs = hk.Filter(taps, rule), []
     for k in range(3000):
         outputs.append(f.step(x[k] if signals > 1 else x[k, 0], d[k])[0])
         if k == 2000:
             with pytest.raises(ValueError, match="x has NaN at row 0"):
                 f.step(x[k] * np.nan if signals > 1 else np.nan, 1.0)
-    assert_array_equal(outputs, hk.Filter(taps).run(x, d)[0])
+    assert_array_equal(outputs, hk.Filter(taps, rule).run(x, d)[0])

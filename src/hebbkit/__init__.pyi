@@ -32,8 +32,8 @@ from .estimators.classifier import Classifier as Classifier
 from .estimators.clusters import WinnerTakeAll as WinnerTakeAll
 from .estimators.components import HebbianPCA as HebbianPCA
 from .estimators.regressor import Regressor as Regressor
+from .filtering.filter import Filter as Filter
 from .forecasting.series import Forecast as Forecast
 from .forecasting.series import forecast as forecast
 from .memory.capacity import capacity as capacity
-from .training.filter import Filter as Filter
 from .training.network import Network as Network

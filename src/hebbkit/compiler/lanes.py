@@ -1,7 +1,8 @@
 """Short vectors, for loops that LLVM would not vectorise by itself.
 
-In Python they are NumPy arrays. Compiled, they live in registers. Lanes of float64 take +, −, * and /. Those of whole
-numbers take +, −, *, &, |, ^, ~, shifts, ==, > and <=. The second operand may be a number, which then counts as one of
+In Python they are NumPy arrays. Compiled, they live in registers. Lanes of float64 take +, −, * and /, and
+may round a product and its addition once, which Python cannot. Those of whole numbers take
++, −, *, &, |, ^, ~, shifts, ==, > and <=. The second operand may be a number, which then counts as one of
 the lanes' type. Every `count` must be a constant.
 """
 

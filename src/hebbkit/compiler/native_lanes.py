@@ -159,7 +159,7 @@ def _teach(operation: Any, signed: str, unsigned: str = "", real: str = "") -> N
         if other != kind:
             second = _spread(builder, context.cast(builder, second, other, kind.dtype), kind.count)
         if kind.dtype == types.float64:
-            return getattr(builder, real)(first, second)
+            return getattr(builder, real)(first, second, flags=("contract",))
         has_sign = getattr(kind.dtype, "signed", False)
         if compares:
             return (builder.icmp_signed if has_sign else builder.icmp_unsigned)(signed, first, second)

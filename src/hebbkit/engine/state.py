@@ -56,7 +56,7 @@ class State(NamedTuple):
 
     def copy(self) -> "State":
         monitor = np.frombuffer(bytearray(self.monitor.tobytes()), MONITOR)  # NumPy would copy it field by field
-        return State(_aligned_copy(self.weights), self.rule_state.copy(), monitor)
+        return State(_aligned_copy(self.weights), _aligned_copy(self.rule_state), monitor)
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {"monitor": dict(zip(MONITOR.names or (), self.monitor.item(), strict=True))}

@@ -32,8 +32,19 @@ _DATE = re.compile(
 @functools.lru_cache(maxsize=2**16)
 def marks_that_fit(cell: str) -> str:
     """The decimal marks under which this cell is a number: "", ".", "," or both."""
-    text = re.sub(_NEGATIVE, r"-\1\2", re.sub(_ORNAMENT, "", cell.translate(_TIDY)))
-    return "".join(mark for mark, pattern in _NUMBER.items() if re.fullmatch(pattern, text, re.ASCII))
+    return "".join(mark for mark, pattern in _NUMBER.items() if re.fullmatch(pattern, _bare(cell), re.ASCII))
+
+
+def _bare(cell: str) -> str:
+    return re.sub(_NEGATIVE, r"-\1\2", re.sub(_ORNAMENT, "", cell.translate(_TIDY)))
+
+
+def number(cell: str, mark: str) -> float | None:
+    """The cell's value under this decimal mark or, if only the other fits, under that."""
+    if not (marks := marks_that_fit(cell)):
+        return None
+    digits = re.sub(f"[{_GROUPING[mark if mark in marks else marks]}]", "", _bare(cell))
+    return float(digits.replace(",", ".")) / (100 if "%" in cell else 1)
 
 
 @functools.lru_cache(maxsize=2**16)

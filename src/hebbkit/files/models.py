@@ -25,7 +25,7 @@ FORMAT = 2
 _HOMES = {
     "Layer": "training.layer",
     "Network": "training.network",
-    "Filter": "training.filter",
+    "Filter": "filtering.filter",
     "Classifier": "estimators.classifier",
     "Regressor": "estimators.regressor",
     "WinnerTakeAll": "estimators.clusters",

@@ -1,46 +1,75 @@
-"""WAV files, as samples from −1 to 1."""
+"""WAV files, a stretch at a time, as samples from −1 to 1."""
 
-import struct
-import warnings
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.io import wavfile
 
-from .._checks import Array
+from .._checks import Array, finite
+from .output import writing
 
-
-class Sound(NamedTuple):
-    rate: int
-    samples: Array  # (samples, channels)
-    dtype: np.dtype[Any]
+BLOCK = 2**16  # samples
+_BITS = {"PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 
 
-def read_sound(path: Path) -> Sound:
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Chunk", wavfile.WavFileWarning)  # tags, which do not matter
-            rate, samples = wavfile.read(path)
-    except (ValueError, EOFError, struct.error, UnboundLocalError) as error:
-        raise ValueError(f"Cannot read {path} as a WAV file: {error}") from None
-    if not len(samples):
-        raise ValueError(f"{path} has no samples.")
-    middle, reach = _range(samples.dtype)
-    return Sound(rate, (samples.reshape(len(samples), -1).astype(float) - middle) / reach, samples.dtype)
+class Sound:
+    def __init__(self, path: Path, file: Any) -> None:
+        self.path, self._file = path, file
+        self.rate, self.channels, self.subtype, self.format = file.samplerate, file.channels, file.subtype, file.format
+
+    def __len__(self) -> int:
+        return self._file.frames
+
+    def __getitem__(self, span: slice) -> Array:
+        """(samples, channels)."""
+        start, stop, _ = span.indices(len(self))
+        self._file.seek(start)
+        return finite(str(self.path), self._file.read(max(stop - start, 0), always_2d=True), start)
 
 
-def write_sound(file: IO[bytes], samples: Array, like: Sound) -> None:
-    """In the sample type of `like` or, if that would clip, in floats."""
-    middle, reach = _range(like.dtype)
-    values = samples * reach + middle
-    if like.dtype.kind != "f":
-        values, limits = np.rint(values), np.iinfo(like.dtype)
-        if values.min() < limits.min or values.max() > limits.max:
-            return wavfile.write(file, like.rate, samples.astype(np.float32))
-    return wavfile.write(file, like.rate, values.astype(like.dtype))
+@contextlib.contextmanager
+def open_sound(path: Path) -> Iterator[Sound]:
+    import soundfile
+
+    with path.open("rb") as raw:
+        try:
+            file = soundfile.SoundFile(raw.fileno(), closefd=False)
+        except soundfile.LibsndfileError as error:
+            raise ValueError(f"Cannot read {path} as a WAV file: {error.error_string}") from None
+        with file:
+            if not file.frames:
+                raise ValueError(f"{path} has no samples.")
+            yield Sound(path, file)
 
 
-def _range(dtype: np.dtype[Any]) -> tuple[float, float]:
-    reach = 1.0 if dtype.kind == "f" else 2.0 ** (8 * dtype.itemsize - 1)
-    return reach * (dtype.kind == "u"), reach
+@contextlib.contextmanager
+def writing_sound(path: Path, like: Sound) -> Iterator[Callable[[Array], None]]:
+    """A function that adds samples. They are written in the sample type of `like` or, if that would clip, in floats."""
+    import soundfile
+
+    subtype = like.subtype if like.subtype in (*_BITS, "FLOAT", "DOUBLE") else "PCM_16"
+    reach, clips = 2.0 ** (_BITS.get(subtype, 0) - 1), False
+    # The type is known only after the last sample, so they wait on disk.
+    with tempfile.TemporaryFile() as waiting, writing(path) as raw:
+
+        def add(samples: Array) -> None:
+            nonlocal clips
+            clips |= (
+                subtype in _BITS and not -reach <= round(samples.min() * reach) <= round(samples.max() * reach) < reach
+            )
+            waiting.write(samples.tobytes())
+
+        yield add
+        subtype, kind = "FLOAT" if clips else subtype, like.format if like.format in ("WAVEX", "RF64") else "WAV"
+        waiting.seek(0)
+        with soundfile.SoundFile(
+            raw.fileno(), "w", like.rate, like.channels, subtype, format=kind, closefd=False
+        ) as file:
+            while stretch := waiting.read(8 * like.channels * BLOCK):
+                samples = np.frombuffer(stretch).reshape(-1, like.channels)
+                file.write(
+                    (np.rint(samples * reach) * (2**31 / reach)).astype(np.int32) if subtype in _BITS else samples
+                )

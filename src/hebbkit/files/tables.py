@@ -49,7 +49,7 @@ class Sheet:
 
     def __init__(self, path: Path, database: Any, source: Source, options: TableOptions) -> None:
         self.path, self.options, self._database, self._source = path, options, database, source
-        self.has_header = any(source.names)
+        self.has_header, self.layout = any(source.names), source.layout
         self.columns = infer_columns(database, source, options)
         self._places = {column.name: column.place for column in self.columns}
         self._loaded: Loaded | None = None

@@ -52,10 +52,12 @@ class Attractors:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"idle": []}
 
-    def spans(self, count: int, threads: int = 1) -> Iterator[slice]:
+    def spans(self, count: int, threads: int = 1, warm_sweeps: int = 0) -> Iterator[slice]:
         units, patterns = self.packed.units, max(len(self.packed), 1)
         least = min(self.couplings.least_cues, 2**22 // units, -(-count // threads))
         rows = max(min(_BLOCK_WORK // max(self.couplings.cost, 1), _BLOCK_CELLS // units), least)
+        if warm_sweeps:  # each is run in full, with no short cut
+            rows = min(rows, 8 * _BLOCK_WORK // (warm_sweeps * units * max(patterns, 16)))
         rows = max(min(rows, _BLOCK_OVERLAPS // patterns), 1)
         rows = -(-count // max(round(count / rows), 1))  # blocks of one size share their runs
         return (slice(first, min(first + rows, count)) for first in range(0, count, max(rows, 1)))
@@ -102,7 +104,8 @@ class Attractors:
             idle.append(run)
             return answers
 
-        parts = in_threads(recall_block, self.spans(count, thread_count(n_jobs) if count > _FEW else 1), n_jobs)
+        spans = self.spans(count, thread_count(n_jobs) if count > _FEW else 1, 0 if dynamics.cold else dynamics.sweeps)
+        parts = in_threads(recall_block, spans, n_jobs)
         if count == 1 and dynamics.cold and not request.path and idle[0].is_compiled:
             self.idle = idle
         judgement = Judgement.joined([part.judgement for part in parts])

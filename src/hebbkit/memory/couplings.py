@@ -185,7 +185,7 @@ def summable(columns: Array) -> Array:
     reach = abs(columns).sum(axis=0, dtype=float)
     if reach.max() < 2**23 and np.array_equal(columns, np.rint(columns)):
         return np.ascontiguousarray(columns, np.float32)
-    grid = np.ldexp(1.0, np.frexp(reach)[1] - 52)
+    grid = np.ldexp(1.0, np.maximum(np.frexp(reach)[1] - 52, -1074))
     rounded = np.divide(columns, grid, order="C")
     return np.multiply(np.rint(rounded, out=rounded), grid, out=rounded)
 

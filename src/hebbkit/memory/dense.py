@@ -10,12 +10,13 @@ import numpy as np
 
 from .._checks import Array, fits_memory
 from ..compiler.marks import reordered
-from .bits import overlap, sign_at
+from .bits import bit_at, overlap, sign_at
 from .couplings import Couplings, add_column, kernels
 from .dynamics import Steps
 from .patterns import PackedPatterns
 
 _BELOW_ROUNDING = 50.0  # a pattern with e^-50 of the leader's weight cannot change a sum of doubles
+_NONE = np.uint64(0)
 
 
 class _Dense(Couplings):
@@ -34,6 +35,8 @@ class _Shortlist(NamedTuple):
     diagonal: bool
     listed: Array  # the patterns that weigh anything
     overlaps: Array  # and theirs with the state
+    surely_on: Array  # units on which the nearest patterns agree, if together they outweigh the rest
+    surely_off: Array
 
 
 class _Powers(NamedTuple):
@@ -42,7 +45,7 @@ class _Powers(NamedTuple):
     diagonal: bool
 
 
-_LISTED, _KEEPS_ALL = range(2)  # the places in a state's sums
+_LISTED, _KEEPS_ALL, _BEST = range(3)  # the places in a state's sums
 
 
 def _shortlist(form: Any, sums: Array, on: Array, known: Array, temperature: float) -> None:
@@ -59,26 +62,39 @@ def _shortlist(form: Any, sums: Array, on: Array, known: Array, temperature: flo
 
 def _shorten(form: Any, sums: Array) -> None:
     """Keep the patterns that weigh anything. One left out can at most double its share at a disputed flip."""
-    if sums[_LISTED] == 1 or sums[_KEEPS_ALL]:
-        return
-    listed, overlaps = form.listed, form.overlaps
-    best, count = overlaps[0], 0
+    listed, overlaps, best, count, balance = form.listed, form.overlaps, form.overlaps[0], 0, 0.0
     for k in range(sums[_LISTED]):
         best = max(best, overlaps[k])
-    for k in range(sums[_LISTED]):
-        if best - overlaps[k] < len(form.falloff):
+    sums[_BEST] = best
+    for w in range(len(form.surely_on)):
+        form.surely_on[w] = form.surely_off[w] = _NONE if sums[_KEEPS_ALL] else ~_NONE
+    for k in range(0 if sums[_KEEPS_ALL] else sums[_LISTED]):
+        gap = best - overlaps[k]
+        if gap < len(form.falloff):
             listed[count], overlaps[count] = listed[k], overlaps[k]
-            count += 1
-    sums[_LISTED] = count
+            count, balance = count + 1, balance + (-form.falloff[gap] if gap else 1.0)
+        for w in range(0 if gap else len(form.surely_on)):
+            form.surely_on[w] &= form.rows[listed[count - 1], w]
+            form.surely_off[w] &= ~form.rows[listed[count - 1], w]
+    if not sums[_KEEPS_ALL]:
+        sums[_LISTED] = count
+    for w in range(len(form.surely_on) if balance < 0.01 else 0):
+        form.surely_on[w] = form.surely_off[w] = _NONE
+
+
+def _refresh(form: Any, sums: Array) -> None:
+    if sums[_LISTED] > 1:
+        _shorten(form, sums)
 
 
 def _vote(form: Any, sums: Array, state: int, i: int) -> float:
     """The patterns' mean at unit i, each weighted by e^(β·overlap)."""
-    rows, falloff, diagonal, listed, overlaps = form.rows, form.falloff, form.diagonal, form.listed, form.overlaps
+    rows, falloff, listed, overlaps = form.rows, form.falloff, form.listed, form.overlaps
     if sums[_LISTED] == 1:
         return float(sign_at(rows[listed[0]], i))
-    own, best = 0 if diagonal else state, -(2**30)
-    for k in range(sums[_LISTED]):
+    own = 0 if form.diagonal else state
+    best = sums[_BEST] - abs(own)
+    for k in range(sums[_LISTED] if own else 0):
         best = max(best, overlaps[k] - own * sign_at(rows[listed[k]], i))
     votes = total = 0.0
     for k in range(sums[_LISTED]):
@@ -89,8 +105,8 @@ def _vote(form: Any, sums: Array, state: int, i: int) -> float:
     return votes / total
 
 
-def _agrees_with_the_last(form: Any, sums: Array, state: int, i: int) -> bool:
-    return sums[_LISTED] == 1 and sign_at(form.rows[form.listed[0]], i) == state
+def _has_the_majority(form: Any, sums: Array, state: int, i: int) -> bool:
+    return (bit_at(form.surely_on, i) - bit_at(form.surely_off, i)) * state > 0
 
 
 def _move_shortlist(form: Any, sums: Array, i: int, change: int) -> None:
@@ -105,9 +121,7 @@ class Exponential(_Dense):
     Its n neighbours at distance 1 weigh 1/2n each, and all others together stay below √e − 1 of its weight.
     """
 
-    loops = kernels(
-        Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_shorten, surely_stays=_agrees_with_the_last)
-    )
+    loops = kernels(Steps(_vote, _move_shortlist, prepare=_shortlist, refresh=_refresh, surely_stays=_has_the_majority))
     tolerance = 1e-13
 
     def __init__(self, packed: PackedPatterns, diagonal: bool) -> None:
@@ -122,10 +136,13 @@ class Exponential(_Dense):
 
     def form(self) -> tuple[Any, ...]:
         listed, overlaps = np.empty((2, len(self.packed)), np.int64)
-        return _Shortlist(self.packed.rows, self.packed.original, self.falloff, self.diagonal, listed, overlaps)
+        on, off = np.empty((2, len(self.packed.every)), np.uint64)
+        return _Shortlist(
+            self.packed.rows, self.packed.original, self.falloff, self.diagonal, listed, overlaps, on, off
+        )
 
     def room_for_sums(self, count: int) -> Array:
-        return np.empty((count, 2), np.int64)
+        return np.empty((count, 3), np.int64)
 
     def start_sums(self, states: Array, out: Array) -> None:
         """Each sweep makes its own shortlist."""

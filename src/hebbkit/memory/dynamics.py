@@ -27,6 +27,7 @@ class Parameters(NamedTuple):
     sweeps: int
     tolerance: float  # a net this small is a tie
     keep: bool  # whether a tie leaves a unit as it is
+    allowance: int  # of sweeps for one call of the plain loop, so that Ctrl-C is answered
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -83,8 +84,10 @@ class Dynamics:
     def ends_warm(self) -> bool:
         return bool(self.temperatures[min(self.sweeps, len(self.temperatures)) - 1])
 
-    def parameters(self, scale: float, tolerance: float, keep: bool) -> Parameters:
-        return Parameters(self.order, self.sync, self.temperatures * scale, self.sweeps, float(tolerance), keep)
+    def parameters(self, scale: float, tolerance: float, keep: bool, allowance: int) -> Parameters:
+        return Parameters(
+            self.order, self.sync, self.temperatures * scale, self.sweeps, float(tolerance), keep, allowance
+        )
 
     def streams(self, cues: Array, first: int) -> Array:
         """A random stream for each cue. It is keyed by the cue, so that its batch does not matter, or by its place."""
@@ -232,7 +235,7 @@ def jumper(steps: Steps) -> Callable[..., None]:
     return jump
 
 
-def plain_loop(steps: Steps) -> Callable[[Settling], None]:
+def plain_loop(steps: Steps) -> Callable[[Settling], bool]:
     net, move, prepare, refresh = steps.net, steps.move, steps.prepare, steps.refresh
 
     def exact_drive(form: Any, sums: Array, state: int, i: int, noise: float) -> float:
@@ -288,13 +291,19 @@ def plain_loop(steps: Steps) -> Callable[[Settling], None]:
                 return False
         return True
 
-    def settle(settling: Settling) -> None:
-        parameters, states = settling.parameters, settling.states
+    def settle(settling: Settling) -> bool:
+        """Returns whether it is done, or must be called again."""
+        parameters, states, allowance = settling.parameters, settling.states, settling.parameters.allowance
         for c in range(len(states.on)):
             while is_moving(states, parameters, c):
+                if not allowance:
+                    return False
                 conclude(states, parameters, c, sweep(settling, c))
-            if states.outcomes[c] == UNSETTLED and _stays_cold(parameters, parameters.sweeps) and at_rest(settling, c):
+                allowance -= 1
+        for c in range(len(states.on) if _stays_cold(parameters, parameters.sweeps) else 0):
+            if states.outcomes[c] == UNSETTLED and at_rest(settling, c):
                 states.outcomes[c] = SETTLED
+        return True
 
     return settle
 

@@ -20,22 +20,23 @@ class PinnedLoops:
         self, packed: PackedPatterns, couplings: Couplings, dynamics: Dynamics, keep: bool, states: States, total: float
     ) -> None:
         self.sums, batch = couplings.room_for_sums(len(states.on)), couplings.loops.batch
-        settling = Settling(
-            couplings.form(), dynamics.parameters(couplings.scale, couplings.tolerance, keep), states, self.sums
-        )
+        allowance = max(2**26 // (packed.units * max(len(packed), 16)), 1)
+        parameters = dynamics.parameters(couplings.scale, couplings.tolerance, keep, allowance)
+        settling = Settling(couplings.form(), parameters, states, self.sums)
         sweeps = total * (2 if dynamics.cold else dynamics.sweeps)
         with small_job(python_seconds(packed, sweeps)):
-            self._loops = [couplings.loops.settle.bound(settling)]
-        self.is_compiled = PinnedKernel.is_compiled(self._loops[0])
+            self._plain = couplings.loops.settle.bound(settling)
+        self.is_compiled, self._batch = PinnedKernel.is_compiled(self._plain), None
         if batch and dynamics.cold and len(states.on) >= side_by_side.FEWEST:
             with small_job(python_seconds(packed, sweeps / side_by_side.LANES)):
                 loop = (batch.synchronous if dynamics.sync else batch.asynchronous).bound(
                     side_by_side.work_for(settling)
                 )
-            if PinnedKernel.is_compiled(loop):  # it only saves time
-                self._loops.insert(0, loop)
+            self._batch = loop if PinnedKernel.is_compiled(loop) else None  # it only saves time
 
     def settle(self) -> None:
         """Once the states have begun, and their sums are started."""
-        for loop in self._loops:
-            loop()
+        if self._batch:
+            self._batch()
+        while not self._plain():
+            pass

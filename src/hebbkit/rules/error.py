@@ -64,3 +64,22 @@ def guarded_nlms(u: Unit) -> float:
             length += (u.w[i] * u.w[i].conjugate()).real
         power = max(power, floor / max(1.0, length))
     return error * (1 / power if power else 0.0)
+
+
+@rule(share=0.005)
+def sign_error(u: Unit) -> float:
+    """LMS that no single large error can throw: Δw = η sgn(d − net) x.
+
+    Gersho, 1984.
+    """
+    error = u.d - u.net
+    return error * (1 / abs(error) if error else 0.0)
+
+
+@rule(ranges={"leak": (0, math.inf)})
+def leaky_lms(u: Unit, leak: float = 0.01) -> tuple[float, float]:
+    """LMS whose weights fade where no input holds them: Δw = η ((d − net) x − leak·w).
+
+    Gitlin, Meadors and Weinstein, 1982.
+    """
+    return u.d - u.net, u.rate * leak

@@ -1,4 +1,4 @@
-"""Recursive least squares, in Bierman's form: P = U D Uᴴ stays positive whatever the rounding."""
+"""Rules that fit several samples at once: the last few, or all so far."""
 
 import math
 
@@ -10,7 +10,10 @@ from .units import Unit
 
 @reordered
 def _gain(u: Unit, v: Array, forgetting: float, ridge: float) -> None:
-    """Turn v from x̄ into P x̄ / (forgetting + η xᵀP x̄), and take the sample into P."""
+    """Turn v from x̄ into P x̄ / (forgetting + η xᵀP x̄), and take the sample into P.
+
+    In Bierman's form, P = U D Uᴴ stays positive whatever the rounding.
+    """
     width = len(v)
     columns, diagonal, gain, start = u.state[:width], u.state[width], u.state[width + 1], u.state[width + 2]
     if u.number or not u.rate or not u.peak:
@@ -55,3 +58,60 @@ def rls(u: Unit, forgetting: float = 1.0, ridge: float = 0.0) -> float:
     Bierman, 1977.
     """
     return u.d - u.net
+
+
+def _project(u: Unit, v: Array, order: int, eps: float) -> None:
+    """Turn v from x̄ into Aᴴ (A Aᴴ + εI)⁻¹ e. The state has A, that system's matrix, its right side, and the targets."""
+    count, width = int(order), len(v)
+    A, system, e, targets = (
+        u.state[:count],
+        u.state[count : 2 * count],
+        u.state[2 * count],
+        u.state[2 * count + 1 + u.number],
+    )
+    for k in range(count - 1, -1, -1):
+        targets[k] = targets[k - 1] if k else u.d
+        for i in range(0 if u.number else width):
+            A[k, i] = A[k - 1, i] if k else v[i].conjugate()
+    for k in range(count):
+        e[k] = targets[k] - u.bias * (A[k, width - 1] if width > len(u.w) else 1)
+        for i in range(len(u.w)):
+            e[k] -= u.w[i] * A[k, i]
+        for j in range(count):
+            system[k, j] = ((eps or 1e-3 * u.peak) if j == k else 0) + _inner(A[k, :width], A[j, :width])
+    for k in range(count):  # Gauss and Jordan's elimination, which a positive matrix lets go without pivoting
+        for j in range(count):
+            factor = system[j, k] / system[k, k] if j != k and system[k, k] else 0
+            e[j] -= factor * e[k]
+            for i in range(k, count):
+                system[j, i] -= factor * system[k, i]
+    for i in range(width):
+        v[i] = 0
+    for k in range(count):
+        amount = e[k] / system[k, k] if system[k, k] else 0
+        for i in range(width):
+            v[i] += amount * A[k, i].conjugate()
+
+
+@reordered
+def _inner(a: Array, b: Array) -> float:
+    total = a.dtype.type(0)
+    for i in range(len(a)):
+        total += a[i] * b[i].conjugate()
+    return total
+
+
+@rule(
+    limit=lambda power, steepest: 2.0,
+    steer=_project,
+    state=lambda units, width, order: (2 * order + 1 + units, max(width, order)),
+    ranges={"order": (1, 64), "eps": (0, math.inf)},
+)
+def apa(u: Unit, order: int = 4, eps: float = 0.0) -> float:
+    """Affine projection, NLMS on the last `order` samples A with their errors e: Δw = η Aᵀ (A Aᵀ + eps·I)⁻¹ e.
+
+    An eps of 0 means a thousandth of the largest x·x so far.
+
+    Ozeki and Umeda, 1984.
+    """
+    return 1.0
