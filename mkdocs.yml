@@ -17,7 +17,7 @@ nav:
   - rules.md
   - memory.md
   - real-data.md
-  - Adaptive filters: filters.md
+  - filters.md
   - own-rule.md
   - layer-rules.md
   - pictures.md

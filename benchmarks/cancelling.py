@@ -10,7 +10,7 @@ from . import scenes, speex
 from .scenes import HALF, RATE
 
 SPEECH = Path(__file__).parents[2] / "shared" / "data" / "speech"
-HELD_OUT = range(1, 48, 2)
+HELD_OUT = range(49, 96, 2)
 
 
 def with_speex(scene):

@@ -78,7 +78,7 @@ def test_trace_with_a_rule_from_a_file(hebbkit, table):
         ("tarce", "tarce"),
         ("info t.csv", "not a hebbkit model"),
         ("capacity --rules heb", "one of dense"),
-        ("capacity --rules gardner --sizes 30000 --loads 0.001", "projection"),
+        ("capacity --rules gardner --sizes 30000 --loads 0.2", "dense"),
     ],
 )
 def test_errors_are_short(hebbkit, table, words, message):

@@ -94,11 +94,35 @@ def test_an_offset_is_passed_on_only_if_the_target_has_it(rng, taps, passes):
 @BOTH_FORMS
 @pytest.mark.parametrize("jump", [1, 100])
 def test_an_offset_that_comes_later(rng, taps, jump):
-    x = rng.normal(size=200_000)
+    x = rng.normal(size=80_000)
     d = through(x, scenes.room(rng, taps)) + rng.normal(size=len(x)) / 1000
     error = hk.Filter(taps).run(x + jump * (np.arange(len(x)) > 20_000), d)[1]
-    assert db(d[180_000:], error[180_000:]) > 30
+    assert db(d[60_000:], error[60_000:]) > (20 if jump == 1 else 30)  # a small one is left to the running mean
     assert db(d, error) > -0.5
+
+
+@BOTH_FORMS
+def test_a_click_in_the_signal_alone_is_not_passed_on_and_soon_forgotten(rng, taps):
+    x = rng.normal(size=40_000)
+    d = through(x, scenes.room(rng, taps)) + rng.normal(size=len(x)) / 100
+    x[10_000] += 1e4
+    error = hk.Filter(taps).run(x, d)[1]
+    assert db(d, error) > 5
+    assert db(d[30_000:], error[30_000:]) > 30
+
+
+@pytest.mark.parametrize("onset", range(8000, 24_000, 2000))
+def test_a_signal_that_wakes_from_dither_while_the_near_end_talks(speakers, rng, onset):
+    x = np.r_[rng.integers(-1, 2, onset) / 3000, speakers[0][8000:24_000]]
+    d = x / 2 + np.r_[speakers[1][:onset], np.zeros(16_000)]
+    assert max(db(hk.Filter(taps).run(x, d)[1], d) for taps in (512, 4096)) < 0.5
+
+
+@pytest.mark.parametrize("offset", [11.67, 13.46, 10.3])
+def test_an_offset_that_is_partly_shared_does_not_flicker(rng, offset):
+    x = rng.normal(size=40_000)
+    d = through(x, [1, 0.5, 0.25]) + rng.normal(size=len(x)) / 100
+    assert hk.Filter(32).run(x + 10, d + offset)[1][20_000:].std() < 0.05
 
 
 @BOTH_FORMS

@@ -55,6 +55,18 @@ def test_taps_and_delay_are_found(hebbkit, rng, lag):
     assert (told["taps"], np.argmax(told["weights"])) == (20, 3)
 
 
+def test_an_input_that_is_cut_short_is_judged_as_far_as_it_goes(hebbkit, rng):
+    x = rng.normal(size=48_000) / 10
+    soundfile.write("d.wav", oaconvolve(x, scenes.room(rng, 200))[:48_000], 16_000)
+    soundfile.write("x.wav", x, 16_000)
+    Path("x.wav").write_bytes(Path("x.wav").read_bytes()[:40_044])
+    found = hebbkit.json("filter", "x.wav", "d.wav")
+    assert "x.wav is cut short" in hebbkit.err
+    assert (found["taps"], found["samples"]) == (256, 48_000)
+    assert found["reduction_db"] > 30
+    assert "--error writes a WAV file" in hebbkit.fails("filter", "x.wav", "d.wav", "--error", "e.csv")
+
+
 def test_an_output_that_would_clip_is_written_in_floats(hebbkit):
     x = np.repeat([0.5, -0.5], 50)
     soundfile.write("x.wav", x, 8000, "PCM_16")

@@ -1,6 +1,7 @@
 """hebbkit filter."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -30,11 +31,16 @@ from .options import Reading, find_rule, parse_options, parse_rate, rule_file
 _SPANS = 200  # in the plot
 
 
-class _Signals(NamedTuple):
+@dataclasses.dataclass
+class _Signals:
     """Both are (samples, channels), and can be sliced."""
 
     x: Array | Sound
     d: Array | Sound
+
+    def __len__(self) -> int:
+        """Of the stretch that has both."""
+        return min(len(self.x), len(self.d))
 
     def read(self, start: int, stop: int, delay: int = 0) -> tuple[Array, Array]:
         d = self.d[start:stop]
@@ -92,6 +98,8 @@ def filter(
     """
     as_sound = output is not None and output.suffix.lower() == ".wav"
     error = error or (output.with_stem(output.stem + "-error") if output and as_sound else None)
+    if error and error.suffix.lower() != ".wav":
+        raise ValueError(f"--error writes a WAV file, not {error}. A CSV file from --output has the error too.")
     check_outputs([text_output(output), error, plot], [source, desired_wav, rule_file(rule)])
     if (source.suffix.lower() == ".wav") != bool(desired_wav) or (error and not desired_wav):
         raise ValueError("Give two WAV files, or one table. Only WAV files can be written as WAV.")
@@ -121,7 +129,7 @@ def filter(
         return show_json(scores | choice._asdict() | {"weights": weights if len(weights) > 1 else weights[0]})
     if not usual.rule and None in (taps, delay):
         say(_described(choice, signals))
-    say(_verdict(powers.reduction, f"the second half of {counted(len(signals.d), 'sample')}"))
+    say(_verdict(powers.reduction, f"the second half of {counted(len(signals), 'sample')}"))
     for path in (output, error):
         if path:
             say(f"Wrote {path}.")
@@ -156,9 +164,9 @@ def _chosen(signals: _Signals, taps: int | None, delay: int | None) -> Choice:
     """By the stretch in which the input is loudest, and by the target's loudest channel there."""
     if taps and delay is not None:
         return Choice(taps, delay)
-    starts = range(0, max(len(signals.d) - EXCERPT, 0) + 1, EXCERPT // 2)
+    starts = range(0, max(len(signals) - EXCERPT, 0) + 1, EXCERPT // 2)
     loudest = max(starts, key=lambda start: signals.read(start, start + EXCERPT)[0].var(axis=0).sum())
-    x, d = signals.read(loudest, loudest + EXCERPT)
+    x, d = signals.read(loudest, min(loudest + EXCERPT, len(signals)))
     return choose(x, d[:, d.var(axis=0).argmax()], taps, delay)
 
 
@@ -213,7 +221,8 @@ def _text_writer(write: Callable[[str], object], channels: int) -> Writer:
 class _Powers(NamedTuple):
     before: float  # the mean square of the target, over the second half
     after: float  # and of the error
-    errors: Array  # the latter for each span of the plot
+    targets: Array  # the same for each span of the plot
+    errors: Array
 
     @property
     def reduction(self) -> float:
@@ -236,21 +245,27 @@ def _blocks(filters: list[Filter], signals: _Signals, delay: int) -> Iterator[tu
 
 
 def _run(filters: list[Filter], signals: _Signals, delay: int, writers: list[Writer]) -> _Powers:
-    length, spans = len(signals.d), min(len(signals.d), _SPANS)
-    late, by_span = np.zeros(2), np.zeros((2, spans))
+    length, both, spans = len(signals.d), len(signals), min(len(signals.d), _SPANS)
+    late, by_span = np.zeros(2), np.zeros((3, spans))
     for start, d, y in _blocks(filters, signals, delay):
         for write in writers:
             write(y, d - y)
         places, squares = np.arange(start, start + len(d)), np.mean([d**2, (d - y) ** 2], axis=2)
-        late += squares[:, places >= length // 2].sum(axis=1) / (length - length // 2)
-        by_span += [np.bincount(places * spans // length, weights, spans) for weights in (squares[1], None)]
-    return _Powers(late[0], late[1], by_span[0] / by_span[1])
+        late += squares[:, (places >= both // 2) & (places < both)].sum(axis=1) / (both - both // 2)
+        by_span += [np.bincount(places * spans // length, weights, spans) for weights in (*squares, None)]
+    return _Powers(late[0], late[1], *by_span[:2] / by_span[2])
 
 
 def _draw(axes: Any, powers: _Powers, length: int) -> None:
     from ..plot import error as draw
 
-    draw(powers.errors, ax=axes)
+    draw(powers.errors, ax=axes).lines[0].set_label("error")
+    axes.plot(np.arange(1, len(powers.targets) + 1), powers.targets, color="0.6", label="target", zorder=1)
+    if powers.errors.any():
+        axes.set_yscale("log", nonpositive="mask")
+    axes.autoscale()
+    axes.set_ylabel("mean square")
+    axes.legend()
     axes.set_xlabel(f"time, in spans of {length / len(powers.errors):.4g} samples")
 
 

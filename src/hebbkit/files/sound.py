@@ -1,7 +1,9 @@
 """WAV files, a stretch at a time, as samples from −1 to 1."""
 
 import contextlib
+import re
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -42,6 +44,8 @@ def open_sound(path: Path) -> Iterator[Sound]:
         with file:
             if not file.frames:
                 raise ValueError(f"{path} has no samples.")
+            if re.search(r"^data : \d+ \(should be", file.extra_info, re.MULTILINE):  # in libsndfile's log
+                warnings.warn(f"{path} is cut short: it has fewer samples than its header says.", stacklevel=2)
             yield Sound(path, file)
 
 

@@ -67,15 +67,15 @@ def learn(arrays: Arrays, prediction: float, d: Array) -> None:
     supervisor, taps = arrays.supervisor, arrays.line.shape[1]
     watch.weigh(supervisor, prediction, d[0])
     watch.observe(supervisor, arrays.line, 0, d)
+    watch.review(supervisor)
     if supervisor.target[0]["count"] < _FIRST:
         return
     if arrays.noise[0]:
         error = d[0] - prediction - arrays.weights[-1]
         _update(arrays, error)
         _follow_trends(arrays, error)
-    fallen = watch.has_fallen(supervisor)
     for s in range(len(arrays.line)):
-        if watch.is_due(supervisor, s, fallen, 8 * taps):
+        if watch.is_due(supervisor, s, 8 * taps):
             _restart(arrays, s)
         supervisor.signals[s]["gain"] = _sum(arrays.weights[s * taps : (s + 1) * taps])[0]
     watch.set_level(supervisor)
@@ -168,6 +168,6 @@ def _restart(arrays: Arrays, s: int) -> None:
 def adapt(arrays: Arrays, X: Array, d: Array, learning: bool, out: Array) -> None:
     for k in range(len(X)):
         prediction = predict(arrays, X[k])
-        out[k] = watch.output(arrays.supervisor, prediction)
+        out[k] = watch.output(arrays.supervisor, prediction, learning)
         if learning:
             learn(arrays, prediction, d[k : k + 1])

@@ -36,9 +36,10 @@ OUTPUTS = 32  # of the first partition, that are found side by side
 _PRIOR = 48.0  # times the variance at which the weights would explain the target
 _DECAY = 0.06  # of that prior from the first tap to the last, since responses die away
 _SMOOTHING = 0.65  # of R, and of the coherence
-_LEARNED_SHARE = 0.35  # c, which would be ½ if bins and partitions were independent
+_LEARNED_SHARE = 0.3  # c, which would be ½ if bins and partitions were independent
 _LEAKAGE = 0.3  # of the mean Σ P |X|², which the window spreads into every bin
-_DRIFT = 4e-6  # Q is this much of |W|², and half the square of the step
+_COHERENT = 0.9  # the most by which a held tone lessens c
+_DRIFT = 4e-6  # Q is this much of |W|², and c times the square of the step
 _SHADOW_MARGIN = 0.1  # by which the log of its error must be lower to count
 _SHADOW_WINS, _SHADOW_LOSES = 4.0, -3.0  # sums of such logs, each within ±½
 
@@ -116,7 +117,7 @@ def adapt(arrays: Arrays, X: Array, d: Array, learning: bool, out: Array) -> Non
                 line[k] = X[done + k, s] - centre
         _predict(arrays.weights, arrays.line, arrays.tail, first, first + count, predictions)
         for k in range(count):
-            out[done + k] = watch.output(supervisor, predictions[first + k])
+            out[done + k] = watch.output(supervisor, predictions[first + k], learning)
             if learning:
                 watch.weigh(supervisor, predictions[first + k], d[done + k])
                 arrays.targets[first + k] = d[done + k]
@@ -144,9 +145,9 @@ def _end_block(arrays: Arrays) -> None:
     learning, restarted = arrays.counters[0]["learned"] >= block, False
     if learning:
         watch.observe(supervisor, arrays.line, block, arrays.targets)
-        fallen = watch.has_fallen(supervisor)
+        watch.review(supervisor)
         for s in range(len(arrays.line)):
-            if watch.is_due(supervisor, s, fallen, 8 * arrays.weights.shape[1]):
+            if watch.is_due(supervisor, s, 8 * arrays.weights.shape[1]):
                 _restart(arrays, s)
                 restarted = True  # the errors were those of other weights
     for s in range(len(arrays.line)):
@@ -290,7 +291,9 @@ def _follow_coherence(history: Array, blocks: int, products: Array, powers: Arra
             product, both = plus(product, times_conjugate(now, before)), both + (power(now) + power(before)) * 0.5
         store(products, k, Complex(product.re + TINY / 10, product.im + TINY / 10))
         lanes.store(powers, k, both)
-        lanes.store(share, k, (power(Complex(product.re / both, product.im / both)) - 1.0) * -_LEARNED_SHARE)
+        lanes.store(
+            share, k, (power(Complex(product.re / both, product.im / both)) * _COHERENT - 1.0) * -_LEARNED_SHARE
+        )
 
 
 def _judge_shadow(noise: Array, counters: Array, buffers: Buffers) -> tuple[float, bool]:
@@ -344,8 +347,8 @@ def _correct(X: Array, W: Array, P: Array, shadow: Array, prior: float, buffers:
             k,
             plus(minus(load(shadow, k), step), scaled(times_conjugate(load(buffers.shadow_error, k), x), quick)),
         )
-        learned = variance * gain * power(x) * lanes.load(buffers.share, k, LANES)
-        lanes.store(P, k, variance - learned + power(weights) * _DRIFT + power(step) * 0.5)
+        learned = (variance * gain * power(x) - power(step)) * lanes.load(buffers.share, k, LANES)
+        lanes.store(P, k, variance - learned + power(weights) * _DRIFT)
 
 
 def _fill(row: Array, value: float) -> None:

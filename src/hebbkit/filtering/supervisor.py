@@ -14,15 +14,17 @@ _TRUST = 600.0  # and the most that they can reach; far more than 1 needs, since
 
 TARGET = np.dtype(
     [
-        ("count", "f8"),
+        ("count", "f8"),  # of samples since the levels were last forgotten
         ("begun", "f8"),  # the count at the last start from nothing
         ("mean", "f8"),
         ("variance", "f8"),
         ("recent_power", "f8"),
+        ("peak", "f8"),  # the farthest that it has been from its mean
         ("evidence", "f8"),  # a log of odds; above 0 the filter's output is used
         ("trusted", "f8"),  # 1 once the evidence has come half way to its most
         ("mean_prediction", "f8"),  # from the centred signals
         ("level", "f8"),  # what is added to that prediction
+        ("shares_offset", "f8"),  # 1 while the signals' offsets explain most of the target's
     ]
 )
 SIGNAL = np.dtype(
@@ -43,7 +45,7 @@ class Supervisor(NamedTuple):
 
 def trust(supervisor: Supervisor) -> None:
     """For weights that the user has given."""
-    supervisor.target[0]["evidence"] = _TRUST
+    supervisor.target[0]["evidence"], supervisor.target[0]["peak"] = _TRUST, 1 / TINY
 
 
 def observe(supervisor: Supervisor, line: Array, first: int, d: Array) -> None:
@@ -75,8 +77,11 @@ def is_used(supervisor: Supervisor) -> bool:
     return supervisor.target[0]["evidence"] > 0
 
 
-def output(supervisor: Supervisor, prediction: float) -> float:
-    return prediction + supervisor.target[0]["level"] if is_used(supervisor) else 0.0
+def output(supervisor: Supervisor, prediction: float, learning: bool) -> float:
+    """Nothing, too, for a prediction far beyond any target so far, as after a click in a signal."""
+    target = supervisor.target[0]
+    wild = learning and abs(prediction - target["mean_prediction"]) > 4 * target["peak"]
+    return prediction + target["level"] if is_used(supervisor) and not wild else 0.0
 
 
 def weigh(supervisor: Supervisor, prediction: float, d: float) -> None:
@@ -85,27 +90,33 @@ def weigh(supervisor: Supervisor, prediction: float, d: float) -> None:
     plain = d - target["mean"]
     error = plain - (prediction - target["mean_prediction"])
     target["recent_power"] += (plain * plain + TINY - target["recent_power"]) * (1 / _RECENT)
-    # A pause counts for more than a loud stretch, but not without limit.
-    gain = (plain * plain - error * error) / (2 * (target["recent_power"] + 0.1 * target["variance"]))
+    target["peak"] = max(target["peak"], abs(plain) if target["count"] else 0.0)
+    # A pause counts for more than a loud stretch, but is not enough to end a filter's use.
+    floor = 0.1 * target["variance"] if is_used(supervisor) else 0.0
+    gain = (plain * plain - error * error) / (2 * (target["recent_power"] + floor))
     target["evidence"] = min(max(target["evidence"] + gain, _DOUBT), _TRUST)
 
 
-def has_fallen(supervisor: Supervisor) -> bool:
-    """Whether a filter that was trusted now does harm, as when the room has changed."""
+def review(supervisor: Supervisor) -> None:
+    """If a filter that was trusted now does harm, as when the room has changed, forget the levels and start again."""
     target = supervisor.target[0]
-    fallen = target["trusted"] > 0 and target["evidence"] <= 0
-    target["trusted"] = 0 if fallen else max(target["trusted"], target["evidence"] >= _TRUST / 2)
-    return bool(fallen)
+    if target["evidence"] >= _TRUST / 2:
+        target["trusted"] = 1
+    elif target["trusted"] and not is_used(supervisor):
+        target["trusted"] = target["count"] = target["variance"] = 0
+        target["evidence"], target["peak"] = _DOUBT, 0
+        for signal in supervisor.signals:
+            signal["prior"] = 0
 
 
-def is_due(supervisor: Supervisor, s: int, fallen: bool, youth: int) -> bool:
+def is_due(supervisor: Supervisor, s: int, youth: int) -> bool:
     """Whether a signal's weights need a new prior: at first, and if the levels change while little has been learned."""
     target, signal = supervisor.target[0], supervisor.signals[s]
     if not 1e-80 * signal["variance"] < target["variance"] < 1e80 * signal["variance"]:  # one of them is silent
         return False
     change = signal["prior"] * signal["variance"] / target["variance"]
     if not is_used(supervisor):
-        return fallen or not 0.1 < change < 10
+        return not 0.1 < change < 10
     return not signal["prior"] or (change < 0.5 and target["count"] - target["begun"] < youth)
 
 
@@ -139,5 +150,7 @@ def set_level(supervisor: Supervisor) -> None:
     if min(passed * passed, missed * missed) <= chance:
         target["level"] = of_centres
     else:
-        target["level"] = (target["mean"] if 2 * abs(missed) < abs(target["mean"]) else 0.0) - mean_prediction
+        # Between the two bounds it stays as it was, so that the output does not flicker.
+        target["shares_offset"] = abs(missed) < (0.7 if target["shares_offset"] else 0.3) * abs(target["mean"])
+        target["level"] = target["shares_offset"] * target["mean"] - mean_prediction
     target["mean_prediction"] = mean_prediction
