@@ -1,6 +1,7 @@
 """The Kalman filter that needs no rate."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -239,3 +240,12 @@ def test_the_transform_turns_products_into_convolutions(rng, size):
     kernel.Kernel(fourier.transform_back)(spectra[2], back, factors, stages)
     whole = np.r_[np.convolve(a, b), 0]
     assert_allclose(back / size, whole[: 2 * size] - whole[2 * size :], atol=1e-11)
+
+
+@pytest.mark.parametrize("taps", [4, 129])
+def test_a_filter_saved_in_format_2_carries_on(taps):
+    """Each learned the first 3,000 samples."""
+    x, system = np.random.RandomState(0).normal(size=4000), [1, 0.5, 0.25]
+    f = hk.load(Path(__file__).parent / "data" / "learning2" / f"default_filter_{taps}.safetensors")
+    assert_allclose(f.weights[:4], [*system, 0], atol=1e-2)
+    assert abs(f.run(x[3000:], through(x, system)[3000:])[1]).max() < 0.05
