@@ -45,4 +45,5 @@ def jobs(rng, threads):
     yield row("Unrelated signals", scenes.unrelated, quieter, "speexdsp", with_speex)
     yield row("Echo", scenes.echo, removed(late), "speexdsp", with_speex)
     yield row("Echo while both talk", scenes.echo, removed(late), "speexdsp", with_speex, "talk")
+    yield row("The same after only 4 s", scenes.early_talk, removed(slice(HALF // 2, HALF)), "speexdsp", with_speex)
     yield row("Echo 1 to 3 s into a new room", scenes.echo, removed(after_change), "speexdsp", with_speex, "change")

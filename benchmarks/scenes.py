@@ -104,3 +104,8 @@ def echo(number, speakers, event="", taps=2048):
     hiss = _at(rng.normal(size=len(far)), level - rng.choice([40, 50, 60]))
     wanted = hiss + _at(near, level + rng.choice([-6, 0, 6])) * late * (event == "talk")
     return Scene(far, np.where(late & (event == "change"), second, first) + wanted, wanted, taps)
+
+
+def early_talk(number, speakers):
+    x, d, wanted, taps = echo(number, speakers, "talk")
+    return Scene(x[HALF // 2 :], d[HALF // 2 :], wanted[HALF // 2 :], taps)

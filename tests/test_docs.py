@@ -54,19 +54,24 @@ def test_command_examples(page, hebbkit):
         ("counterpropagation", ["30 regions: 0.04"]),  # an even split into 30 arcs gives 0.043
         ("identify_system", ["nlms  finds [ 1.    0.5   0.25 -0.3   0.1 ]", "rls   finds [ 1.    0.5 "]),
         ("cancel_noise", ["before: -12 dB", "after: 3"]),
-        ("cancel_echo", ["far end alone: 4", "talking: 2", "Wrote echo.png"]),
         (
             "textbook_exercises",
             ["w = [ 0.9  0.7 -1. ]", "(1, 1, 1): [ 1  0  2 -1]", "reads 100%", "reads 99%", "reads 75%"],
         ),
     ],
 )
-def test_scripts(name, lines, capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_scripts(name, lines, capsys):
     with np.printoptions():
         runpy.run_path(ROOT / "examples" / f"{name}.py")
     printed = capsys.readouterr().out
     assert [line for line in lines if line not in printed] == []
+
+
+def test_the_echo_is_cancelled_and_drawn(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "examples" / "cancel_echo.py")["plt"].close()
+    assert [int(figure) > 30 for figure in re.findall(r"(-?\d+) dB removed", capsys.readouterr().out)] == [True] * 3
+    assert (tmp_path / "echo.png").stat().st_size > 10_000
 
 
 def test_the_pictures_of_the_manual_can_be_drawn(tmp_path, monkeypatch):

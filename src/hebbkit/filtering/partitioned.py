@@ -36,9 +36,10 @@ OUTPUTS = 32  # of the first partition, that are found side by side
 _PRIOR = 48.0  # times the variance at which the weights would explain the target
 _DECAY = 0.06  # of that prior from the first tap to the last, since responses die away
 _SMOOTHING = 0.65  # of R, and of the coherence
-_LEARNED_SHARE = 0.3  # c, which would be ½ if bins and partitions were independent
+_LEARNED_SHARE = 0.24  # c, which would be ½ if bins and partitions were independent
 _LEAKAGE = 0.3  # of the mean Σ P |X|², which the window spreads into every bin
 _COHERENT = 0.9  # the most by which a held tone lessens c
+_SURPRISE, _HASTE = 600.0, 3.0  # where Σ P |X|² is far over so many times R, c grows by so many times itself
 _DRIFT = 4e-6  # Q is this much of |W|², and c times the square of the step
 _SHADOW_MARGIN = 0.1  # by which the log of its error must be lower to count
 _SHADOW_WINS, _SHADOW_LOSES = 4.0, -3.0  # sums of such logs, each within ±½
@@ -213,7 +214,9 @@ def _restart(arrays: Arrays, s: int) -> None:
 
 def _follow_offset(arrays: Arrays, s: int) -> None:
     """An offset leaks into every bin. If the signal's centre moves, make it as if it had always been there."""
-    buffers, block, shift = arrays.buffers, len(arrays.targets), watch.recentre(arrays.supervisor, s, 0.02)
+    buffers, block = arrays.buffers, len(arrays.targets)
+    # The mean of a few blocks says little, and a false centre would be an offset itself.
+    shift = watch.recentre(arrays.supervisor, s, 0.02 + 4 * block / max(arrays.supervisor.target[0]["count"], 1))
     if not shift:
         return
     arrays.counters[0]["baseline"] += shift * arrays.supervisor.signals[s]["gain"]
@@ -309,7 +312,11 @@ def _judge_shadow(noise: Array, counters: Array, buffers: Buffers) -> tuple[floa
         one, inputs = lanes.repeated(1.0, LANES), lanes.load(buffers.shadow_inverse, k, LANES)
         lanes.store(noise, k, R)
         lanes.store(powers, k, inputs)
-        lanes.store(buffers.inverse, k, one / (lanes.load(buffers.inverse, k, LANES) + R * 2.0 + leakage))
+        expected = lanes.load(buffers.inverse, k, LANES)
+        lanes.store(buffers.inverse, k, one / (expected + R * 2.0 + leakage))
+        # Where the errors are far smaller than P would have them, P falls sooner.
+        haste = expected / (expected + R * _SURPRISE) * _HASTE + 1.0
+        lanes.store(buffers.share, k, lanes.load(buffers.share, k, LANES) * haste)
         lanes.store(buffers.shadow_inverse, k, one / (inputs + R * 0.1 + floor))
     ours, shadows = _whitened_power(E, buffers), _whitened_power(shadow_E, buffers)
     gain = min(max(math.log(ours / shadows), -0.5), 0.5)
