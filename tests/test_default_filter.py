@@ -36,7 +36,7 @@ def db(above, below):
     return 10 * np.log10(np.mean(abs(above) ** 2) / np.mean(abs(below) ** 2))
 
 
-@pytest.mark.parametrize("number", range(1, 16, 2))
+@pytest.mark.parametrize("number", [*range(1, 16, 2), 31, 47])
 def test_a_voice_over_noise_comes_out_clean(speakers, number):
     scene = scenes.voice_over_noise(number, speakers)
     assert scenes.clean_db(scene, error_of(scene)) > 30

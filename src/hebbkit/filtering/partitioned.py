@@ -323,7 +323,7 @@ def _judge_shadow(noise: Array, counters: Array, buffers: Buffers) -> tuple[floa
     state["lead"], state["deficit"] = max(state["lead"] + gain - _SHADOW_MARGIN, 0.0), min(state["deficit"] + gain, 0.0)
     state["shadow_error"] = 0.8 * state["shadow_error"] + shadows
     state["shadow_power"] = 0.8 * state["shadow_power"] + _dot(powers, buffers.shadow_inverse)[0] + TINY
-    wins = state["lead"] > _SHADOW_WINS
+    wins = state["lead"] > _SHADOW_WINS * math.sqrt(256 / block)  # a short block wins by chance more often
     if not wins and state["deficit"] > _SHADOW_LOSES:
         return 0.0, False
     state["lead"] = state["deficit"] = 0
