@@ -32,7 +32,8 @@ _DATE = re.compile(
 @functools.lru_cache(maxsize=2**16)
 def marks_that_fit(cell: str) -> str:
     """The decimal marks under which this cell is a number: "", ".", "," or both."""
-    return "".join(mark for mark, pattern in _NUMBER.items() if re.fullmatch(pattern, _bare(cell), re.ASCII))
+    bare = _bare(cell)
+    return "".join(mark for mark, pattern in _NUMBER.items() if re.fullmatch(pattern, bare, re.ASCII))
 
 
 def _bare(cell: str) -> str:
